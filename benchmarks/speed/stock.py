@@ -1,10 +1,12 @@
 """The peer of the end-to-end timings: mmengine's Runner with MMRotate's own pipelines, loops and metric.
 
-It is given vlbench's network, without the changes for inference, and vlbench's ops, which beat mmcv's.
+It is given vlbench's network, without the changes for speed. On a CPU it has vlbench's ops, which beat
+mmcv's, and on a GPU mmcv's own kernels.
 """
 
 import copy
 import tempfile
+from contextlib import nullcontext
 from multiprocessing import dummy
 from unittest import mock
 
@@ -12,8 +14,10 @@ import numpy as np
 import torch
 
 from vlbench.methods.mmrotate.config import stock_config
+from vlbench.methods.mmrotate.stack import MODELS
 
 # isort: split
+import mmcv_cuda
 from imagecorruptions import corrupt
 from mmengine.dataset import BaseDataset
 from mmengine.runner import Runner, TestLoop
@@ -48,8 +52,13 @@ def _loader(dataset, batch_size, workers, sampler):
 
 
 def plain_detector(network):
-    """In torch's usual memory layout, as MMRotate builds it."""
+    """In torch's usual memory layout and with the config's preprocessor, as MMRotate builds it."""
+    network.detector.data_preprocessor = MODELS.build(CONFIG.model.data_preprocessor)
     return network.detector.to(memory_format=torch.contiguous_format)
+
+
+def kernels():
+    return mmcv_cuda.in_use() if torch.cuda.is_available() else nullcontext()
 
 
 def _runner(detector, folder, **parts):

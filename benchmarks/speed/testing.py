@@ -76,7 +76,7 @@ def theirs(planned, store, workers, same_pixels):
     (test,), settings, start = planned.inputs.tests, planned.spec.settings, clocks()
     conditions = [condition for condition in test.conditions if condition.name in settings.conditions]
     size = min(settings.image_size, max(test.samples[0].height, test.samples[0].width))
-    with redirect_stdout(None):
+    with redirect_stdout(None), stock.kernels():
         detector = stock.plain_detector(plain_network(planned, store))
         scores = stock.test(detector, test.samples, test.classes, conditions, size, workers, same_pixels)
     return clocks() - start, scores

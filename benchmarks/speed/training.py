@@ -30,6 +30,7 @@ from vlbench.runner.execute import execute
 from vlbench.runner.plan import make_plan
 from vlbench.runner.provenance import best_device
 from vlbench.runner.request import resolve
+from vlbench.settings import parse_assignments
 from vlbench.workspace import Workspace
 
 BATCH = 2
@@ -46,14 +47,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--workspace", required=True)
     parser.add_argument("--preset", default="paper")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--images", type=int, default=BATCH, help="how many of the draw to train on")
     parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--workers", type=int, default=0, help="the peer's loading processes")
     options = parser.parse_args()
     workspace = Workspace.at(options.workspace)
-    (spec,), _ = resolve(vlbench.Request(["retinanet"], preset=options.preset))
+    settings = parse_assignments(options.set)
+    (spec,), _ = resolve(vlbench.Request(["retinanet"], preset=options.preset, settings=settings))
     (planned,) = make_plan([spec], workspace, Monitor()).runs
-    # Every step has the same two images, since a step's time depends on the number of objects.
-    training = replace(planned.inputs.training, samples=planned.inputs.training.samples[:BATCH])
+    training = replace(planned.inputs.training, samples=planned.inputs.training.samples[: options.images])
     blueprint, size = planned.method.blueprint, spec.settings.image_size
 
     def ours():
@@ -65,12 +68,12 @@ def main():
 
     def theirs():
         detector = stock.plain_detector(initial_network(blueprint, seed=0))
-        with redirect_stdout(None):
+        with redirect_stdout(None), stock.kernels():
             stock.train(detector, training.samples, training.classes, size, options.steps, options.workers)
 
     our_time, their_time = seconds_an_image(ours), seconds_an_image(theirs)
     print(f"Seconds an image at {size} px, on {best_device()}:")
-    print(f"vlbench {our_time:.3f}, MMRotate {their_time:.3f}: {their_time / our_time:.2f}x")
+    print(f"vlbench {our_time:.3g}, MMRotate {their_time:.3g}: {their_time / our_time:.2f}x")
 
 
 if __name__ == "__main__":
