@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.devices import each_device
 from tests.ops import slim_detectors
 from tests.ops.cases import CASES, RECORDED
 from tests.ops.simulated_device import DEVICE, simulated_device
@@ -60,7 +61,7 @@ def test_gradcheck(mmcv_ops, name):
     assert torch.autograd.gradcheck(lambda *x: case.call(mmcv_ops, *x), tensors, fast_mode=True)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@each_device
 @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("name", [name for name in CASES if name not in ("nms", "nms_rotated")])
 def test_half_precision_under_autocast_costs_only_rounding(mmcv_ops, name, half, device):

@@ -6,6 +6,7 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from tests.devices import each_device
 from tests.geometry.reference import greedy_nms, ious, random_rboxes, rbox_polygons
 from vlbench.ops import box_iou_rotated, nms_rotated, rotated
 
@@ -25,7 +26,6 @@ def on_cuda(a, b, mode="iou", aligned=False):
 each_path = pytest.mark.parametrize(
     "iou", [box_iou_rotated, torch_formula, pytest.param(on_cuda, marks=pytest.mark.cuda)]
 )
-each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 
 # Round values make shared edges and corners; the nudges make edges that are almost parallel.
 lengths = st.integers(1, 6).map(float) | st.floats(0.01, 6)

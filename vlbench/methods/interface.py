@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from vlbench.data.conditions import Condition
 from vlbench.data.dataset import Sample
@@ -41,6 +41,13 @@ class Predictor(Protocol):
         The inputs are RGB images of one size or, for a model with a trunk, the trunk's outputs for them.
         The outputs are `Detections`, unless the model is a trunk.
         """
+
+
+@runtime_checkable
+class EarlyStarter(Protocol):
+    """A predictor that can queue a batch on its device before the last one's outputs are read."""
+
+    def start(self, inputs: Sequence[Any], /) -> Callable[[], list[Any]]: ...
 
 
 @dataclass(frozen=True)

@@ -3,88 +3,151 @@
 It takes a quarter of the multiplications. torch's own CPU kernels are direct, and cuDNN needs no help.
 """
 
-from functools import partial
-
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from numpy.typing import NDArray
+from torch import Tensor
 
-from vlbench.ops.products import gains, linear
+from vlbench.geometry.jit import inlined, kernel
+from vlbench.ops.onednn import PackedConvolution
 
 TILE, WINDOW = 4, 6
+POINTS = WINDOW**2
 TILES_PER_PASS = 160
 """Enough to use each transformed weight often, and few enough for the inputs to stay in cache."""
-FEWEST_TILES = 16
-FEWEST_CHANNELS = 56
-"""Of `inputs * outputs / (inputs + outputs)`. Below it the transforms cost what the products save."""
+FEWEST_TILES = 9
+FEWEST_CHANNELS = 8
+"""Of `inputs * outputs / (inputs + outputs)`, for each of torch's threads: the transforms use only one."""
 
+_LANES = 64
+"""Channels transformed at a time, in a scratch array whose strides the compiler then knows."""
+_ROW = WINDOW * _LANES
+_TWO, _FOUR, _FIVE, _EIGHT = np.float32([2, 4, 5, 8])
 # Interpolation at 0, 1, -1, 2, -2 and infinity, for one axis.
-_INPUT = torch.tensor(
-    [
-        [4.0, 0, -5, 0, 1, 0],
-        [0, -4, -4, 1, 1, 0],
-        [0, 4, -4, -1, 1, 0],
-        [0, -2, -1, 2, 1, 0],
-        [0, 2, -1, -2, 1, 0],
-        [0, 4, 0, -5, 0, 1],
-    ]
-)
 _KERNEL = torch.tensor([[6.0, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-_OUTPUT = torch.tensor([[1.0, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]])
-_INPUT_2D, _KERNEL_2D, _OUTPUT_2D = (torch.kron(axis, axis) for axis in (_INPUT, _KERNEL, _OUTPUT))
 
 
-def use_winograd(network: nn.Module) -> None:
-    """For every layer that gains by it. Their weights must not change afterwards."""
-    for layer in network.modules():
-        if type(layer) is nn.Conv2d and _suits(layer):
-            layer.forward = partial(_forward, layer, [])  # type: ignore[method-assign]
+def gains(weight: Tensor, height: int, width: int) -> bool:
+    outputs, inputs = weight.shape[:2]
+    wide = inputs * outputs >= FEWEST_CHANNELS * torch.get_num_threads() * (inputs + outputs)
+    return wide and height * width >= FEWEST_TILES * TILE**2
 
 
-def transformed(weight: Tensor) -> Tensor:
-    """36 x outputs x inputs."""
-    return (_KERNEL_2D @ weight.detach().permute(2, 3, 0, 1).reshape(9, -1)).view(-1, *weight.shape[:2])
+class WinogradConvolution:
+    """With stride 1 and padding 1. Results are channels-last."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        outputs, inputs = weight.shape[:2]
+        transformed = torch.kron(_KERNEL, _KERNEL) @ weight.permute(2, 3, 0, 1).reshape(9, -1)
+        self._multiply = PackedConvolution(transformed.view(-1, inputs, 1, 1), groups=POINTS)
+        self._bias = np.zeros(outputs, np.float32) if bias is None else bias.numpy()
+
+    def __call__(self, features: Tensor, relu: bool = False, skip: Tensor | None = None) -> Tensor:
+        """`skip` is added before the ReLU, and may be overwritten."""
+        images, inputs, height, width = features.shape
+        source = features.permute(0, 2, 3, 1).contiguous().numpy()
+        if skip is None:
+            result = features.new_empty(images, height, width, len(self._bias))
+        else:
+            result = skip.permute(0, 2, 3, 1).contiguous()
+        total = images * -(-height // TILE) * -(-width // TILE)
+        step = -(-total // -(-total // TILES_PER_PASS))
+        # The last pass multiplies some stale tiles too, so that all passes have one shape.
+        tiles = features.new_empty(1, 1, step, POINTS * inputs)
+        for first in range(0, total, step):
+            _transform_inputs(source, first, tiles.numpy()[0, 0, : total - first])
+            products = self._multiply(tiles.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).contiguous()
+            fresh = products.numpy()[0, 0, : total - first]
+            _transform_outputs(fresh, first, self._bias, relu, skip is not None, result.numpy())
+        return result.permute(0, 3, 1, 2)
 
 
-def convolve(features: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
-    """With stride 1 and padding 1, by `transformed` weights. The result is channels-last."""
-    images, inputs, height, width = features.shape
-    rows, columns, outputs = -(-height // TILE), -(-width // TILE), weights.shape[1]
-    margins = (0, 0, 1, TILE * columns + 1 - width, 1, TILE * rows + 1 - height)
-    padded = functional.pad(features.permute(0, 2, 3, 1), margins)
-    windows = padded.unfold(1, WINDOW, TILE).unfold(2, WINDOW, TILE)
-    result = features.new_empty(images, rows, TILE, columns, TILE, outputs)
-    step = -(-TILES_PER_PASS // columns)
-    for start in range(0, rows, step):
-        values = windows[:, start : start + step].permute(4, 5, 0, 1, 2, 3).reshape(WINDOW**2, -1)
-        products = _multiply((_INPUT_2D @ values).view(WINDOW**2, -1, inputs), weights)
-        if bias is not None:
-            products[WINDOW + 1] += bias  # The point (1, 1) adds to every output with a weight of one.
-        tiles = (_OUTPUT_2D @ products.flatten(1)).view(TILE, TILE, images, -1, columns, outputs)
-        result[:, start : start + step] = tiles.permute(2, 3, 0, 4, 1, 5)
-    whole = result.view(images, TILE * rows, TILE * columns, outputs)
-    return whole[:, :height, :width].contiguous().permute(0, 3, 1, 2)
+@inlined
+def _corner(tile: int, height: int, width: int) -> tuple[int, int, int]:
+    """A tile's image, top and left."""
+    rows, columns = -(-height // TILE), -(-width // TILE)
+    return tile // (rows * columns), tile // columns % rows * TILE, tile % columns * TILE
 
 
-def _multiply(values: Tensor, weights: Tensor) -> Tensor:
-    if not gains(values.shape[1], weights[0]):
-        return torch.bmm(values, weights.mT)
-    return torch.stack([linear(rows, weight) for rows, weight in zip(values, weights, strict=True)])
+@inlined
+def _copy(source: NDArray, start: int, target: NDArray, to: int, count: int) -> None:
+    # Unsigned indices need no test for wrapping, which would stop the loop from vectorising.
+    for lane in range(count):
+        target[np.uint64(to + lane)] = source[np.uint64(start + lane)]
 
 
-def _suits(layer: nn.Conv2d) -> bool:
-    geometry = (layer.kernel_size, layer.stride, layer.padding, layer.dilation)
-    inputs, outputs = layer.in_channels, layer.out_channels
-    return (
-        geometry == ((3, 3), (1, 1), (1, 1), (1, 1))
-        and (layer.groups, layer.padding_mode, layer.weight.device.type) == (1, "zeros", "cpu")
-        and inputs * outputs >= FEWEST_CHANNELS * (inputs + outputs)
-    )
+@inlined
+def _six(values: NDArray, at: int, step: int) -> tuple[float, ...]:
+    first, second, third = values[at], values[at + step], values[at + 2 * step]
+    return first, second, third, values[at + 3 * step], values[at + 4 * step], values[at + 5 * step]
 
 
-def _forward(layer: nn.Conv2d, made: list[Tensor], features: Tensor) -> Tensor:
-    if features.shape[2] * features.shape[3] < FEWEST_TILES * TILE**2:
-        return nn.Conv2d.forward(layer, features)
-    if not made:
-        made.append(transformed(layer.weight))
-    return convolve(features, made[0], layer.bias)
+@inlined
+def _to_points(values: NDArray, at: int, step: int) -> None:
+    a, b, c, d, e, f = _six(values, at, step)
+    values[at] = _FOUR * a - _FIVE * c + e
+    values[at + step] = (d + e) - _FOUR * (b + c)
+    values[at + 2 * step] = (e - d) + _FOUR * (b - c)
+    values[at + 3 * step] = (e - c) + _TWO * (d - b)
+    values[at + 4 * step] = (e - c) - _TWO * (d - b)
+    values[at + 5 * step] = _FOUR * b - _FIVE * d + f
+
+
+@inlined
+def _from_points(values: NDArray, at: int, step: int) -> None:
+    a, b, c, d, e, f = _six(values, at, step)
+    values[at] = a + (b + c) + (d + e)
+    values[at + step] = (b - c) + _TWO * (d - e)
+    values[at + 2 * step] = (b + c) + _FOUR * (d + e)
+    values[at + 3 * step] = (b - c) + _EIGHT * (d - e) + f
+
+
+@kernel
+def _transform_inputs(images: NDArray, first: int, tiles: NDArray) -> None:
+    _, height, width, channels = images.shape
+    source, window = images.reshape(-1), np.zeros(POINTS * _LANES, np.float32)
+    for index, target in enumerate(tiles):
+        image, top, left = _corner(first + index, height, width)
+        for channel in range(0, channels, _LANES):
+            count = min(_LANES, channels - channel)
+            for point in range(POINTS):
+                y, x = top - 1 + point // WINDOW, left - 1 + point % WINDOW
+                if 0 <= y < height and 0 <= x < width:
+                    start = ((image * height + y) * width + x) * channels + channel
+                    _copy(source, start, window, point * _LANES, count)
+                else:
+                    window[point * _LANES : (point + 1) * _LANES] = 0
+            for lane in range(_ROW):
+                _to_points(window, lane, _ROW)
+            for row in range(WINDOW):
+                for lane in range(_LANES):
+                    _to_points(window, row * _ROW + lane, _LANES)
+            for point in range(POINTS):
+                _copy(window, point * _LANES, target, point * channels + channel, count)
+
+
+@kernel
+def _transform_outputs(
+    tiles: NDArray, first: int, bias: NDArray, relu: bool, adds: bool, images: NDArray
+) -> None:
+    _, height, width, channels = images.shape
+    target, window = images.reshape(-1), np.zeros(POINTS * _LANES, np.float32)
+    lowest = np.float32(0 if relu else -np.inf)
+    for index, source in enumerate(tiles):
+        image, top, left = _corner(first + index, height, width)
+        for channel in range(0, channels, _LANES):
+            count = min(_LANES, channels - channel)
+            for point in range(POINTS):
+                _copy(source, point * channels + channel, window, point * _LANES, count)
+            for lane in range(_ROW):
+                _from_points(window, lane, _ROW)
+            for row in range(min(TILE, height - top)):
+                for lane in range(_LANES):
+                    _from_points(window, row * _ROW + lane, _LANES)
+                for column in range(min(TILE, width - left)):
+                    start = ((image * height + top + row) * width + left + column) * channels + channel
+                    for lane in range(count):
+                        at = np.uint64(start + lane)
+                        value = window[row * _ROW + column * _LANES + lane] + bias[np.uint64(channel + lane)]
+                        value = value + target[at] if adds else value
+                        target[at] = lowest if value < lowest else value

@@ -1,8 +1,9 @@
 """The test pass: one sweep over the images stores the detections of every due condition and head."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from vlbench.data.tiles import merge_tiles
 from vlbench.errors import VlbenchError
 from vlbench.files import digest
 from vlbench.jobs import Context, Job
-from vlbench.methods.interface import Model, Predictor
+from vlbench.methods.interface import EarlyStarter, Model, Predictor
 from vlbench.progress import Advance
 from vlbench.results.predictions import read_shard, shard_path, write_shard
 from vlbench.runner.evaluation_set import EvaluationSet
@@ -101,8 +102,11 @@ class Sweep:
         viewers = list(by_pixels.values())
         conditions = [alike[0].part.condition for alike in viewers]
         found: dict[Job, dict[str, _TileResults]] = defaultdict(lambda: defaultdict(list))
-        for batch in patch_batches(self._test, samples, conditions, self._batch_size):
-            outputs = self._predict([patch.pixels for patch in batch])
+        batches = patch_batches(self._test, samples, conditions, self._batch_size)
+        started = ((batch, self._start([patch.pixels for patch in batch])) for batch in batches)
+        # The device already has the next batch while this one is finished on the host.
+        for (batch, parts), _ in pairwise(chain(started, [([], [])])):
+            outputs = [output for finish in parts for output in finish()]
             for patch, output in zip(batch, outputs, strict=True):
                 key = self._test.scored_id(patch.sample, patch.tile)
                 for job in viewers[patch.condition]:
@@ -114,20 +118,23 @@ class Sweep:
             for job, images in found.items()
         }
 
-    def _predict(self, images: list[Image]) -> list[Any]:
+    def _start(self, images: list[Image]) -> list[Callable[[], list[Any]]]:
         """Halves the batch, for good, each time that the GPU runs out of memory."""
         import torch
 
-        outputs: list[Any] = []
-        while len(outputs) < len(images):
-            batch = images[len(outputs) : len(outputs) + self._batch_size]
+        parts: list[Callable[[], list[Any]]] = []
+        while batch := images[: self._batch_size]:
             try:
-                outputs += self._trunk.predict(batch)
+                if isinstance(self._trunk, EarlyStarter):
+                    parts.append(self._trunk.start(batch))
+                else:
+                    parts.append(self._trunk.predict(batch).copy)
+                images = images[len(batch) :]
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise
                 self._batch_size = len(batch) // 2
-        return outputs
+        return parts
 
 
 def _identity(model: Model) -> str:

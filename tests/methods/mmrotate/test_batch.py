@@ -9,8 +9,9 @@ import torch
 from tests.methods.mmrotate.networks import network, scene, step, with_quads
 from tests.ops.simulated_device import DEVICE, simulated_device
 from vlbench.geometry.convert import hboxes_to_quads, quads_to_hboxes
-from vlbench.methods.mmrotate.config import stock_config
+from vlbench.methods.mmrotate.config import model_config, stock_config
 from vlbench.methods.mmrotate.detectors import DETECTORS
+from vlbench.methods.mmrotate.stack import MODELS
 from vlbench.methods.training.loop import seed_backends
 from vlbench.methods.training.views import Resize, flipped, resized
 
@@ -59,7 +60,7 @@ def comparable(boxes):
 def test_batch_equals_mmrotates(name):
     detector, views = network(name), [scene(0, 120, 200), scene(1, 200, 160), scene(2, 100, 100)]
     packed = [through_mmrotate(name, view, 150, flip) for view, flip in zip(views, FLIPS, strict=True)]
-    expected = detector.detector.data_preprocessor(
+    expected = MODELS.build(model_config(detector.blueprint).data_preprocessor)(
         {key: [item[key] for item in packed] for key in ("inputs", "data_samples")}, training=True
     )
     views = [

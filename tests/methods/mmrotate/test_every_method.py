@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import vlbench
+from tests.devices import each_device
 from tests.methods.mmrotate.networks import scene
 from vlbench.data.synthetic import write_scenes
 from vlbench.methods.mmrotate import catalogue as mmrotate
@@ -62,7 +63,7 @@ def seen(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@each_device
 @pytest.mark.parametrize("method", [method.name for method in (*mmrotate.METHODS, *vlrotate.METHODS)])
 def test_trains_saves_reloads_and_predicts(method, device, workspace, seen, monkeypatch):
     monkeypatch.setattr("vlbench.runner.provenance.best_device", lambda: device)

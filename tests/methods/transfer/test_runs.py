@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 import vlbench
+from tests.devices import each_device
 from tests.methods.transfer.examples import METHODS
 from vlbench.data.conditions import conditions
 from vlbench.data.dataset import open_dataset
@@ -78,7 +79,7 @@ def forget_adaptations(workspace):
         shutil.rmtree(workspace.results / "jobs" / stage, ignore_errors=True)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@each_device
 @pytest.mark.parametrize("method", METHODS)
 def test_it_trains_saves_reloads_and_predicts(workspace, monkeypatch, method, device):
     if device == "cpu":

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import pytest
 from shapely import Polygon, affinity, box
 
 from vlbench.boxes import Objects
@@ -10,8 +9,6 @@ from vlbench.methods.training.loop import initial_network
 from vlbench.methods.training.views import View
 from vlbench.methods.yolo.plan import OrientedBlueprint, ultralytics_version
 from vlbench.methods.yolo.zero_shot_plan import HorizontalBlueprint
-
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
 def blueprint(oriented=True, scale="n", classes=("a", "b"), pretrained=None):

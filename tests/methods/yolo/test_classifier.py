@@ -1,8 +1,7 @@
 import numpy as np
-import pytest
 import torch
 
-from tests.methods.yolo.networks import DEVICES
+from tests.devices import each_device
 from vlbench.methods.descreg.design import Design, Regularisation
 from vlbench.methods.yolo.classifier import SigmoidClassifier
 from vlbench.methods.zero_shot.regions import Regions
@@ -25,7 +24,7 @@ def cells(device="cpu"):
     return Regions(*(column.to(device) for column in columns))
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 @torch.no_grad()
 def test_a_score_is_the_sigmoid_of_a_product_with_the_levels_unit_class_vector(device):
     head, features = classifier().to(device), cells(device).features
@@ -40,7 +39,7 @@ def test_a_score_is_the_sigmoid_of_a_product_with_the_levels_unit_class_vector(d
     np.testing.assert_array_equal(unseen[:, SEEN:], everything[:, SEEN:])
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_only_the_regulariser_sees_the_unseen_classes(device):
     head = classifier().to(device)
     names = [projection.classes.requires_grad_() for projection in head.projections]

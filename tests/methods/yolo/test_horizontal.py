@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from tests.methods.yolo.networks import DEVICES, blueprint, network, rectangle_view
+from tests.devices import each_device
+from tests.methods.yolo.networks import blueprint, network, rectangle_view
 from vlbench.methods.yolo.classifier import sigmoid_loss
 from vlbench.methods.yolo.horizontal import sample_cells
 from vlbench.methods.yolo.network import YoloNetwork
@@ -30,7 +31,7 @@ def own_logits(detector, features):
     return logits[features[:, -3:].bool()]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_candidates_are_the_cells_that_ultralytics_decodes(device):
     detector, view = lively(device)
     (found,), (boxes, scores, _) = detector.candidates([view.image]), detector.decode([view.image])
@@ -40,7 +41,7 @@ def test_candidates_are_the_cells_that_ultralytics_decodes(device):
     np.testing.assert_allclose(found.quads[:, 4:6], (centres + sides / 2).clip(0, (150, 90)), atol=1e-2)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_over_all_cells_the_second_stage_has_ultralytics_class_loss(device):
     detector, view = lively(device)
     (cells,) = detector.training_regions(view, EVERY_CELL, np.random.default_rng(0))

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from tests.methods.yolo.networks import DEVICES, blueprint, network, overlap, rectangle_view
+from tests.devices import each_device
+from tests.methods.yolo.networks import blueprint, network, overlap, rectangle_view
 from vlbench.errors import VlbenchError
 from vlbench.geometry.convert import hboxes_to_quads, quads_to_hboxes
 from vlbench.methods.training.predictor import NetworkPredictor
@@ -40,7 +41,7 @@ def answer_with(detector, target, inputs):
         branch.register_forward_hook(hook)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 @pytest.mark.parametrize("oriented", [True, False])
 def test_the_box_that_training_asks_for_is_detected_where_the_label_is(oriented, device):
     detector = network(oriented=oriented).to(device).eval()
@@ -59,7 +60,7 @@ def test_the_box_that_training_asks_for_is_detected_where_the_label_is(oriented,
         assert terms["loss_box"] < 0.2
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_every_loss_reaches_its_branch(device):
     detector = network().to(device)
     terms = detector.losses([rectangle_view(64, 96, 30), rectangle_view(90, 70, 110)], 0.0)
@@ -85,7 +86,7 @@ def test_pixels_are_fed_as_ultralytics_feeds_them():
     np.testing.assert_allclose(inputs[0, :, 40:] * 255, 114, atol=1e-4)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_a_reloaded_and_fused_network_predicts_the_same(tmp_path, device):
     trained, views = network().to(device), [rectangle_view(64, 96, 30), rectangle_view(64, 96, 100)]
     for layer in trained.modules():

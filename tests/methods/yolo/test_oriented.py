@@ -1,7 +1,7 @@
-import pytest
 import torch
 
-from tests.methods.yolo.networks import DEVICES, overlap
+from tests.devices import each_device
+from tests.methods.yolo.networks import overlap
 from vlbench.methods.yolo import oriented
 
 
@@ -12,7 +12,7 @@ def random_cells(count, classes):
     return boxes, torch.rand(count, classes, generator=generator) ** 12
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_rotated_boxes_match_greedy_nms_on_ultralytics_corners(device):
     from ultralytics.utils.ops import xywhr2xyxyxyxy
 

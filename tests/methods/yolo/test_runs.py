@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 
 import vlbench
-from tests.methods.yolo.networks import DEVICES
+from tests.devices import each_device
 from tests.weights.places import run_python
 from vlbench.data.synthetic import write_scenes
 from vlbench.results.predictions import read_predictions
@@ -26,7 +26,7 @@ def request(*methods, preset="smoke", **settings):
     )
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_it_trains_saves_reloads_and_predicts_under_smoke(scenes, device, monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: device == "cuda")
     outcome = vlbench.run(request("yolov8-obb"), scenes)

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import vlbench
-from tests.methods.yolo.networks import DEVICES
+from tests.devices import each_device
 from vlbench.data.synthetic import ZERO_SHOT_UNSEEN, write_zero_shot_scenes
 from vlbench.results.predictions import read_predictions
 from vlbench.results.store import Store
@@ -33,7 +33,7 @@ def run(workspace, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@each_device
 def test_both_stages_train_and_one_pass_gives_zsd_and_gzsd(run, workspace, device, monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: device == "cuda")
     store, jobs = Store(workspace.results), run({"test_images": 3})

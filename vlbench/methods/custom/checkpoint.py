@@ -103,5 +103,6 @@ class _Relabelling(NetworkPredictor):
         super().__init__(network, resize, device)
         self._labels = labels
 
-    def predict(self, images: Sequence[Image]) -> list[Detections]:
-        return [relabelled(found, self._labels) for found in super().predict(images)]
+    def start(self, images: Sequence[Image]) -> Callable[[], list[Detections]]:
+        finish = super().start(images)
+        return lambda: [relabelled(found, self._labels) for found in finish()]

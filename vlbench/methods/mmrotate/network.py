@@ -1,6 +1,6 @@
 """An MMRotate detector behind vlbench's `Network`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
@@ -14,7 +14,9 @@ from vlbench.geometry.convert import hboxes_to_quads, quads_to_hboxes, rboxes_to
 from vlbench.methods.mmrotate import any_size  # noqa: F401 (registers its parts)
 from vlbench.methods.mmrotate.config import model_config
 from vlbench.methods.mmrotate.equivariant import quick_layers
+from vlbench.methods.mmrotate.fused_layers import fuse_layers
 from vlbench.methods.mmrotate.plan import MMRotateBlueprint
+from vlbench.methods.mmrotate.retina import BatchedRetina
 from vlbench.methods.mmrotate.sparse_boxes import use_sparse_boxes
 from vlbench.methods.mmrotate.stack import (
     MODELS,
@@ -23,11 +25,12 @@ from vlbench.methods.mmrotate.stack import (
     HorizontalBoxes,
     InstanceData,
     QuadriBoxes,
-    fuse_conv_bn,
     get_box_tensor,
 )
+from vlbench.methods.training.graphs import Replayed
 from vlbench.methods.training.network import Network
 from vlbench.methods.training.views import View
+from vlbench.ops.transfers import upload
 from vlbench.weights.load import load_state
 
 
@@ -37,6 +40,12 @@ class MMRotateNetwork(Network):
         super().__init__()
         self.blueprint, self._stock = blueprint, own is None
         config = model_config(blueprint) if own is None else own
+        # MMRotate's preprocessors expect OpenCV's channel order, which most then turn back, at a wait.
+        self._takes_rgb = self._stock and config.data_preprocessor.bgr_to_rgb
+        if self._stock:
+            config.data_preprocessor.update(bgr_to_rgb=False, non_blocking=True)
+        self._retina: BatchedRetina | None = None
+        self._replayed: Replayed | None = None
         with quick_layers():
             self.detector = MODELS.build(config)
         # e2cnn's batch norm takes views that only the usual layout is sure to allow.
@@ -64,21 +73,43 @@ class MMRotateNetwork(Network):
         self.train()  # e2cnn expands the filters of frozen layers only when the mode is set.
 
     def losses(self, views: Sequence[View], progress: float) -> dict[str, Tensor]:
-        batch = self.batch([view.image for view in views], [view.objects for view in views])
-        return summed(self.detector.loss(*batch))
+        inputs, samples = self.batch([view.image for view in views], [view.objects for view in views])
+        if self._retina:
+            return self._retina.losses(*self.detector(inputs), samples)
+        return summed(self.detector.loss(inputs, samples))
 
     def detect(self, images: Sequence[Image]) -> list[Detections]:
-        samples = self.detector.predict(*self.batch(images), rescale=False)
-        return [to_detections(sample.pred_instances) for sample in samples]
+        return self.start_detecting(images)()
+
+    def start_detecting(self, images: Sequence[Image]) -> Callable[[], list[Detections]]:
+        inputs, samples = self.batch(images)
+        if self._retina:
+            return self._retina.start_detecting(*self.detector(inputs), [image.shape for image in images])
+        samples = self.detector.predict(inputs, samples, rescale=False)
+        return lambda: [to_detections(sample.pred_instances) for sample in samples]
+
+    def prepare_for_gpu_training(self) -> None:
+        if self._stock and type(self.detector.backbone).__name__ == "ResNet":
+            self._replayed = Replayed(self.detector.backbone, self.detector.neck)
+            self.detector.extract_feat = self._replayed
+        self._batch_retina()
+
+    def after_step(self) -> None:
+        if self._replayed:
+            self._replayed.after_step()
 
     def freeze_for_inference(self) -> None:
-        if not self._stock:
-            return
-        if type(self.detector.backbone).__name__ == "ResNet":
-            fuse_conv_bn(self.detector.backbone)
-        if type(getattr(self.detector, "bbox_head", None)).__name__ == "RetinaHead":
+        if self._stock:
+            fuse_layers(self.detector)
+        self._batch_retina()
+        # A GPU convolves a whole map sooner than it can say which scores passed.
+        if self._retina and self.device.type == "cpu":
             use_sparse_boxes(self.detector.bbox_head)
-        super().freeze_for_inference()
+
+    def _batch_retina(self) -> None:
+        head = getattr(self.detector, "bbox_head", None)
+        if self._stock and type(head).__name__ == "RetinaHead":
+            self._retina = BatchedRetina(head)
 
     def batch(
         self, images: Sequence[Image], objects: Sequence[Objects] | None = None
@@ -92,10 +123,8 @@ class MMRotateNetwork(Network):
                 labels = torch.from_numpy(objects[index].labels)
                 sample.gt_instances = InstanceData(bboxes=self._boxes(objects[index]), labels=labels)
             samples.append(sample)
-        # MMRotate's preprocessors expect OpenCV's channel order.
-        inputs = [
-            torch.from_numpy(cv2.cvtColor(image, cv2.COLOR_RGB2BGR)).permute(2, 0, 1) for image in images
-        ]
+        ordered = images if self._takes_rgb else [cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images]
+        inputs = [upload(image, self.device).permute(2, 0, 1) for image in ordered]
         # It learns its device only from its own `to`, which moving the whole network does not call.
         preprocessor = self.detector.data_preprocessor.to(self.device)
         data = preprocessor({"inputs": inputs, "data_samples": samples}, self.training)

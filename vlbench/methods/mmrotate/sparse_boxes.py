@@ -7,8 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vlbench.ops.products import linear
-
 DENSE_FROM = 0.3
 """The share of a map from which gathering its windows is slower than convolving all of it."""
 _ROUNDING = 1e-3
@@ -50,5 +48,5 @@ def _convolve_at(layer: nn.Conv2d, features: Tensor, mask: Tensor) -> Tensor:
     padded = functional.pad(features.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
     windows = padded.unfold(1, 3, 1).unfold(2, 3, 1).movedim(3, -1)[mask]
     result = features.new_zeros(*mask.shape, layer.out_channels)
-    result[mask] = linear(windows.flatten(1), layer.weight.movedim(1, -1).flatten(1), layer.bias)
+    result[mask] = functional.linear(windows.flatten(1), layer.weight.movedim(1, -1).flatten(1), layer.bias)
     return result.permute(0, 3, 1, 2)

@@ -14,6 +14,7 @@ with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
     warnings.simplefilter("ignore")
     from mmcv.cnn import ConvModule, fuse_conv_bn
     from mmcv.ops import DeformConv2d
+    from mmdet.models.backbones.resnet import BasicBlock, Bottleneck
     from mmdet.models.task_modules.assigners import MaxIoUAssigner
     from mmdet.registry import TASK_UTILS as MMDET_TASK_UTILS
     from mmdet.structures import DetDataSample
@@ -31,6 +32,7 @@ with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
 # Nor are the notices that it sets off while it runs.
 warnings.filterwarnings("ignore", "DeprecationWarning: ", module="mmdet")
 warnings.filterwarnings("ignore", "indexing with dtype torch.uint8", module="e2cnn")
+warnings.filterwarnings("ignore", "To copy construct from a tensor", module="mmrotate")
 warnings.filterwarnings("ignore", "Default grid_sample and affine_grid behavior")
 warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")
 
@@ -38,6 +40,8 @@ __all__ = [
     "MMDET_TASK_UTILS",
     "MODELS",
     "TASK_UTILS",
+    "BasicBlock",
+    "Bottleneck",
     "Config",
     "ConfigDict",
     "ConvModule",

@@ -90,14 +90,14 @@ class _Training:
         values = torch.stack(list(terms.values()))
         values.sum().backward()
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), recipe.clip_norm or torch.inf)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
         *numbers, norm_value = torch.cat([values.detach(), norm[None]]).tolist()
         if not np.isfinite([*numbers, norm_value]).all():
             raise VlbenchError(
                 f"The loss or its gradient is not finite at step {step + 1}, on images "
                 f"{', '.join(view.id for view in views)}. Check their labels, or lower the setting lr."
             )
-        self.optimiser.step()
-        self.optimiser.zero_grad()
         self.network.after_step()
         if recipe.average_momentum:
             update_average(self.average, self.network, recipe.average_momentum, step)
@@ -109,6 +109,8 @@ def fit(
 ) -> None:
     """Train in place, from the job's checkpoint if it has one, and leave `losses.csv` in its folder."""
     network.to(context.device).train()
+    if context.device == "cuda":
+        network.prepare_for_gpu_training()
     training = _Training(network, make_optimiser(network, recipe, network.rate_factors()))
     checkpoint = context.scratch(job) / "checkpoint.pt"
     if can_resume(checkpoint, context):

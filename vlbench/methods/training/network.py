@@ -1,7 +1,7 @@
 """What the training loop and the predictor need from a detector."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from vlbench.boxes import Detections, Image
 from vlbench.files import atomic_path
 from vlbench.methods.training.views import View
-from vlbench.ops.products import use_onednn
-from vlbench.ops.winograd import use_winograd
+from vlbench.ops.convolution import freeze_convolutions
 
 
 class Network(nn.Module, ABC):
@@ -33,6 +32,14 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def detect(self, images: Sequence[Image]) -> list[Detections]: ...
 
+    def start_detecting(self, images: Sequence[Image]) -> Callable[[], list[Detections]]:
+        """The function returned gives the detections. Until it is called, a GPU may work on them alone."""
+        found = self.detect(images)
+        return lambda: found
+
+    def prepare_for_gpu_training(self) -> None:
+        """Called once, on the GPU, for changes that speed its steps up."""
+
     def rate_factors(self) -> dict[Tensor, float]:
         """For the weights that learn at a multiple of the recipe's rate."""
         return {}
@@ -42,8 +49,7 @@ class Network(nn.Module, ABC):
 
     def freeze_for_inference(self) -> None:
         """Called once, after loading, for changes that speed prediction up but rule out training."""
-        use_winograd(self)
-        use_onednn(self)
+        freeze_convolutions(self)
 
     def save(self, path: Path) -> None:
         # safetensors refuses tensors that share memory, as tied layers do.

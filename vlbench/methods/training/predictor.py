@@ -1,6 +1,6 @@
 """A trained network as a predictor, on images of their own size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
@@ -16,7 +16,12 @@ class NetworkPredictor:
         network.freeze_for_inference()
 
     def predict(self, images: Sequence[Image]) -> list[Detections]:
+        return self.start(images)()
+
+    def start(self, images: Sequence[Image]) -> Callable[[], list[Detections]]:
         inputs, factors = zip(*map(self.resize, images), strict=True)
         with torch.no_grad():
-            found = self.network.detect(inputs)
-        return [replace(one, quads=one.quads / factor) for one, factor in zip(found, factors, strict=True)]
+            finish = self.network.start_detecting(inputs)
+        return lambda: [
+            replace(one, quads=one.quads / factor) for one, factor in zip(finish(), factors, strict=True)
+        ]

@@ -1,7 +1,7 @@
 """VL-Rotate on an MMRotate detector: the losses of Eq. 8, MFHD, and the score merge of Eq. 1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -85,11 +85,11 @@ class VlrotateNetwork(ControlNetwork):
             terms["loss_sim"] = settings.similarity_weight * self._similarity_loss(trace, views)
         return terms
 
-    def detect(self, images: Sequence[Image]) -> list[Detections]:
+    def start_detecting(self, images: Sequence[Image]) -> Callable[[], list[Detections]]:
         with ExitStack() as hooks:
             for predictor in self.site.class_predictors if self.settings.score_merge else ():
                 hooks.enter_context(predictor.register_forward_hook(self._merge_scores))
-            return super().detect(images)
+            return super().start_detecting(images)
 
     def alignment_logits(self, features: Tensor) -> Tensor:
         """Laid out as the head's own class logits."""

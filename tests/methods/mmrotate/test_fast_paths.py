@@ -1,0 +1,122 @@
+"""The changes for speed, beside MMRotate's own code on the same weights."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from tests.devices import each_device
+from tests.methods.mmrotate.networks import CLASSES, blueprint, network, scene, step, with_quads
+from vlbench.methods.mmrotate.retina import BatchedRetina
+from vlbench.methods.training.graphs import STEADY_STEPS
+from vlbench.methods.vlrotate.network import VlrotateNetwork
+from vlbench.methods.vlrotate.settings import VlrotateSettings
+
+
+@pytest.fixture(autouse=True)
+def without_tf32(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+def with_vlrotate():
+    text = np.random.default_rng(0).normal(size=(len(CLASSES), 32)).astype(np.float32)
+    torch.manual_seed(0)
+    detector = VlrotateNetwork(blueprint("retinanet"), text, VlrotateSettings())
+    detector.initialise()
+    return detector.train()
+
+
+BUILDERS = {
+    "slim": lambda: network("retinanet"),
+    "paper": lambda: network("retinanet", slim=False),
+    "vlrotate": with_vlrotate,
+}
+
+
+def gradients(detector):
+    return torch.cat([each.grad.flatten() for each in detector.parameters() if each.grad is not None])
+
+
+def assert_same_step(fast, plain, views):
+    assert step(fast, views) == pytest.approx(step(plain, views), rel=1e-4)
+    assert (gradients(fast) - gradients(plain)).norm() < 1e-2 * gradients(plain).norm()
+
+
+@each_device
+@pytest.mark.parametrize("kind", BUILDERS)
+def test_retinanets_batched_losses_are_its_heads(kind, device):
+    plain = BUILDERS[kind]().to(device)
+    fast = copy.deepcopy(plain)
+    fast._retina = BatchedRetina(fast.detector.bbox_head)
+    first, twins = scene(0), scene(3)
+    # Twins compete for their anchors, and a speck has none over the threshold.
+    twins = with_quads(twins, [*twins.objects.quads, twins.objects.quads[0], [5, 5, 7, 5, 7, 6, 5, 6]])
+    twins.objects.labels[-2] = 1
+    for views in ([first, scene(1, 96, 128)], [twins, first], [with_quads(first, []), twins]):
+        assert_same_step(fast, plain, views)
+
+
+@each_device
+@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize(("passing", "most"), [(150, 2000), (2000, 30)])
+def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
+    plain, images = BUILDERS[kind]().to(device).eval(), [scene(number, 150, 120).image for number in (0, 1)]
+    settings = plain.detector.bbox_head.test_cfg
+    with torch.no_grad():
+        plain.detector.bbox_head.retina_cls.weight.mul_(5)
+        plain.detector.bbox_head.retina_reg.weight.mul_(5)
+        settings.update(score_thr=0, nms_pre=100, nms={**settings.nms, "iou_threshold": 1.0})
+        scores = plain.detect(images)[0].scores[: passing + 1]
+        settings.update(score_thr=float(scores[-2:].mean()), max_per_img=most)
+        settings.nms.iou_threshold = 0.1
+        fast = copy.deepcopy(plain)
+        fast.freeze_for_inference()
+        for found, expected in zip(fast.detect(images), plain.detect(images), strict=True):
+            assert 5 < len(found) == len(expected) <= most
+            np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-3)
+            gaps = abs(found.quads[:, None] - expected.quads).max(axis=2)
+            assert (gaps + (found.labels[:, None] != expected.labels)).min(axis=1).max() < 0.05
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("name", ["retinanet", "fcos", "h2rbox"])
+def test_replayed_steps_are_the_usual_ones(name, monkeypatch):
+    replays, real = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(1) or real(graph))
+    plain = network(name).cuda()
+    fast = copy.deepcopy(plain)
+    fast.prepare_for_gpu_training()
+    for number, side in enumerate([160] * (STEADY_STEPS + 1) + [128, 160]):
+        views, results = [scene(number, side, side), scene(number + 1, side, side)], []
+        for detector in (fast, plain):
+            torch.manual_seed(number)
+            results.append(step(detector, views))
+        assert results[0] == pytest.approx(results[1], rel=1e-4)
+        assert (gradients(fast) - gradients(plain)).norm() < 1e-2 * gradients(plain).norm()
+        fast.after_step()
+        with torch.no_grad():
+            for ours, theirs in zip(fast.parameters(), plain.parameters(), strict=True):
+                if theirs.grad is not None:
+                    ours.copy_(theirs.sub_(1e-4 * theirs.grad.sign()))
+    assert len(replays) == 2 * 3
+    torch.testing.assert_close(fast.state_dict(), plain.state_dict(), atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.cuda
+def test_retinanet_queues_its_work_without_waiting():
+    detector, views = network("retinanet").cuda(), [scene(0), scene(1)]
+
+    def without_waiting(work):
+        work()
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            return work()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    detector.prepare_for_gpu_training()
+    assert without_waiting(lambda: detector.losses(views, 0))["loss_cls"] > 0
+    detector.eval().freeze_for_inference()
+    with torch.no_grad():
+        assert len(without_waiting(lambda: detector.start_detecting([views[0].image]))()) == 1

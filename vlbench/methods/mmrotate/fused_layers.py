@@ -1,0 +1,31 @@
+"""Hands each ReLU and skip connection to the convolution before it, which saves passes over the features."""
+
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+from vlbench.methods.mmrotate.stack import BasicBlock, Bottleneck, ConvModule, fuse_conv_bn
+from vlbench.ops.convolution import freeze_convolutions
+
+
+def fuse_layers(detector: Any) -> None:
+    """For inference alone."""
+    if type(detector.backbone).__name__ == "ResNet":
+        fuse_conv_bn(detector.backbone)
+        for block in detector.backbone.modules():
+            if type(block) in (BasicBlock, Bottleneck):
+                layers = [layer for layer in block.children() if type(layer) is nn.Conv2d]
+                block.forward = partial(_residual_block, layers, block.downsample)
+    for block in detector.modules():
+        if type(block) is ConvModule and [*map(type, block.children())] == [nn.Conv2d, nn.ReLU]:
+            block.forward = partial(block.conv, relu=True)
+    freeze_convolutions(detector)
+
+
+def _residual_block(layers: list[nn.Conv2d], downsample: nn.Module | None, inputs: Tensor) -> Tensor:
+    """It may overwrite `inputs`. A stage's first block, whose inputs the neck reads too, downsamples."""
+    features = inputs
+    for layer in layers[:-1]:
+        features = layer(features, relu=True)
+    return layers[-1](features, relu=True, skip=inputs if downsample is None else downsample(inputs))
