@@ -32,7 +32,7 @@ class FrozenConvolution:
                 gains = self._is_plain_3x3 and winograd.gains(self._weight, *features.shape[2:])
                 return (self._winograd if gains else self._direct)(features, relu, skip)
             if relu and features.is_cuda and torch.backends.cudnn.enabled:
-                given = (self._bias, *self._geometry.values())
+                given: Any = (self._bias, *self._geometry.values())
                 if skip is None:
                     return torch.cudnn_convolution_relu(features, self._weight, *given)
                 return torch.cudnn_convolution_add_relu(features, self._weight, skip, 1, *given)

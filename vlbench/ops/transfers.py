@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 
-def upload(image: NDArray[np.uint8], device: torch.device) -> Tensor:
+def upload(image: NDArray, device: torch.device) -> Tensor:
     staged = torch.empty(image.shape, dtype=torch.uint8, pin_memory=device.type == "cuda")
     staged.numpy()[...] = image
     return staged.to(device, non_blocking=True)

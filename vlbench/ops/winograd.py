@@ -22,7 +22,7 @@ FEWEST_CHANNELS = 8
 _LANES = 64
 """Channels transformed at a time, in a scratch array whose strides the compiler then knows."""
 _ROW = WINDOW * _LANES
-_TWO, _FOUR, _FIVE, _EIGHT = np.float32([2, 4, 5, 8])
+_TWO, _FOUR, _FIVE, _EIGHT = np.float32(2), np.float32(4), np.float32(5), np.float32(8)
 # Interpolation at 0, 1, -1, 2, -2 and infinity, for one axis.
 _KERNEL = torch.tensor([[6.0, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 
@@ -77,7 +77,7 @@ def _copy(source: NDArray, start: int, target: NDArray, to: int, count: int) -> 
 
 
 @inlined
-def _six(values: NDArray, at: int, step: int) -> tuple[float, ...]:
+def _six(values: NDArray, at: int, step: int) -> tuple[np.float32, ...]:
     first, second, third = values[at], values[at + step], values[at + 2 * step]
     return first, second, third, values[at + 3 * step], values[at + 4 * step], values[at + 5 * step]
 

@@ -75,7 +75,8 @@ class MMRotateNetwork(Network):
     def losses(self, views: Sequence[View], progress: float) -> dict[str, Tensor]:
         inputs, samples = self.batch([view.image for view in views], [view.objects for view in views])
         if self._retina:
-            return self._retina.losses(*self.detector(inputs), samples)
+            logits, deltas = self.detector(inputs)
+            return self._retina.losses(logits, deltas, samples)
         return summed(self.detector.loss(inputs, samples))
 
     def detect(self, images: Sequence[Image]) -> list[Detections]:
@@ -84,7 +85,8 @@ class MMRotateNetwork(Network):
     def start_detecting(self, images: Sequence[Image]) -> Callable[[], list[Detections]]:
         inputs, samples = self.batch(images)
         if self._retina:
-            return self._retina.start_detecting(*self.detector(inputs), [image.shape for image in images])
+            logits, deltas = self.detector(inputs)
+            return self._retina.start_detecting(logits, deltas, [image.shape for image in images])
         samples = self.detector.predict(inputs, samples, rescale=False)
         return lambda: [to_detections(sample.pred_instances) for sample in samples]
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-DENSE_FROM = 0.3
+DENSE_FROM = 0.07
 """The share of a map from which gathering its windows is slower than convolving all of it."""
 _ROUNDING = 1e-3
 
