@@ -34,6 +34,8 @@ class Scenario:
     """Each detector's false detections in an average image."""
     skills: tuple[float, float] = NEAR_A_STEP
     objects: int = 5
+    unevenness: float = 0.0
+    """The range of the classes' difficulty. With none, all have the same final recall."""
 
 
 SCENARIOS = (
@@ -43,6 +45,8 @@ SCENARIOS = (
     Scenario(200, 1, "11-point"),
     Scenario(200, 5, "11-point", skills=BETWEEN_STEPS),
     Scenario(200, 5, "11-point", false=40),
+    Scenario(200, 5, "11-point", unevenness=2),
+    Scenario(1000, 20, "11-point", unevenness=2),
     Scenario(200, 5, "11-point"),
 )
 
@@ -54,7 +58,7 @@ def simulate_image(rng, scenario):
     labels = rng.choice(classes, count, p=shares / shares.sum())
     left = 30.0 * np.arange(count)
     quads = hboxes_to_quads(np.stack([left, 0 * left, left + 20, 0 * left + 20], axis=1))
-    visibility = rng.normal(size=count) - hardness
+    visibility = rng.normal(size=count) - hardness + scenario.unevenness * (0.5 - (labels + 0.5) / classes)
     found = []
     for skill in scenario.skills:
         strength = skill + visibility + rng.normal(0, 0.7, count) + rng.normal(0, 0.4)
@@ -126,7 +130,7 @@ def main():
             scenario.images,
             scenario.classes,
             scenario.false,
-            scenario.skills == NEAR_A_STEP,
+            scenario.skills == NEAR_A_STEP and not scenario.unevenness,
         )
         found = f"{100 * truth:.1f}", f"{100 * width:.1f}", f"{share:.1%} ± {100 * error:.1f}"
         print(*setting, *found, sep=" | ", flush=True)
