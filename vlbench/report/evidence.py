@@ -15,9 +15,8 @@ from vlbench.results.records import Cell
 from vlbench.results.store import Store
 from vlbench.runner.evaluation_set import EvaluationSet
 from vlbench.runner.inputs import InputCache
-from vlbench.runner.request import Request, resolve
+from vlbench.runner.request import Request, resolve_data
 from vlbench.runner.scoring import OrientedScoring, score_inputs, scoring_for
-from vlbench.tables.vlrotate import BASELINE
 from vlbench.workspace import Workspace
 
 
@@ -28,16 +27,15 @@ class Evidence:
         self._store, self._run = Store(workspace.results), run
         record = run.record
         shared = {key: value for key, value in record.variant.items() if key not in run.row_settings()}
-        # Every method has the same test sets, and the run's own may not be installed here.
+        # The run's own method may not be installed here.
         request = Request(
-            [BASELINE],
             benchmark=record.benchmark_file or record.benchmark,
             dataset=record.dataset,
             preset=record.preset,  # type: ignore[arg-type]
             settings=shared,
         )
         try:
-            (self._spec,), _ = resolve(request)
+            (self._spec,) = resolve_data(request)
             self._tests = {test.name: test for test in InputCache(workspace).inputs(self._spec).tests}
         except VlbenchError as error:
             raise VlbenchError(f"This needs the test data, which results/ does not hold. {error}") from error

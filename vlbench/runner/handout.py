@@ -1,7 +1,6 @@
 """`vlbench run --write`: the draws and test images of a request, stored for another tool."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from vlbench.data.dataset import Sample
@@ -11,11 +10,8 @@ from vlbench.files import absolute, write_text
 from vlbench.methods.custom.prediction_files import DRAW_FILE, seed_folder
 from vlbench.progress import Monitor
 from vlbench.runner.inputs import InputCache
-from vlbench.runner.request import Request, resolve
+from vlbench.runner.request import Request, resolve_data
 from vlbench.workspace import Workspace
-
-_ANY_METHOD = "retinanet"
-"""All few-shot methods are given the same images."""
 
 
 def write_handout(
@@ -28,7 +24,7 @@ def write_handout(
     if request.methods or request.table:
         raise VlbenchError("--write stores images and runs nothing. Leave out --method and --table.")
     folder, shared = absolute(folder), InputCache(Workspace.at(workspace))
-    specs, _ = resolve(replace(request, methods=[_ANY_METHOD]))
+    specs = resolve_data(request)
     tests, written = shared.inputs(specs[0]).tests, []
     for test in tests:
         if folder.resolve().is_relative_to(test.dataset.root.resolve()):

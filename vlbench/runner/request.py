@@ -1,7 +1,7 @@
 """What the user asks for, resolved into one specification for each method and seed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,6 +18,7 @@ from vlbench.protocols import Protocol, built_in_protocols, load_protocol
 from vlbench.settings import PRESETS, Preset, Section, Settings, change, condition_names
 from vlbench.tables.catalogue import get_table
 from vlbench.tables.spec import Row
+from vlbench.tables.vlrotate import BASELINE
 
 DEFAULT_BENCHMARKS = {"few-shot": "dior-c", "zero-shot": "zsd-dior"}
 
@@ -107,6 +108,11 @@ def resolve(request: Request) -> tuple[list[RunSpec], list[str]]:
             if spec not in specs:
                 specs.append(spec)
     return specs, absent
+
+
+def resolve_data(request: Request) -> list[RunSpec]:
+    """For a few-shot request that names no method: each seed's images, which all methods share."""
+    return resolve(replace(request, methods=[BASELINE]))[0]
 
 
 def _by_name(found: Iterable[Named]) -> dict[str, Named]:

@@ -16,8 +16,14 @@ _MODEL_KEYS = ("state_dict", "ema", "model")
 
 def load_state(path: Path) -> dict[str, Tensor]:
     """Named CPU tensors in their stored precision, without the `module.` prefix of distributed training."""
+    return load_checkpoint(path)[0]
+
+
+def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], Any]:
+    """Its state, and all that it holds, with inert stand-ins for its framework's objects."""
     try:
-        state = load_file(path) if path.suffix.lower() == ".safetensors" else _tensors(unpickle(path))
+        content = {"state_dict": load_file(path)} if path.suffix.lower() == ".safetensors" else unpickle(path)
+        state = _tensors(content)
     except VlbenchError:
         raise
     except FileNotFoundError as error:
@@ -31,7 +37,7 @@ def load_state(path: Path) -> dict[str, Tensor]:
         ) from error
     if not state:
         raise file_error(path, f"it holds no model, at its top level or under {', '.join(_MODEL_KEYS)}.")
-    return {name.removeprefix("module."): tensor for name, tensor in state.items()}
+    return {name.removeprefix("module."): tensor for name, tensor in state.items()}, content
 
 
 def _tensors(content: Any) -> dict[str, Tensor]:

@@ -18,14 +18,11 @@ from vlbench.methods.training.network import Network
 from vlbench.methods.training.predictor import NetworkPredictor
 from vlbench.methods.training.supervised import resize_for
 from vlbench.methods.training.views import Resize
-from vlbench.weights.load import load_state
-from vlbench.weights.unpickle import unpickle
+from vlbench.weights.load import load_checkpoint, load_state
 
 
 def read_extras(path: Path) -> dict[str, Any]:
-    """What a checkpoint holds, with inert stand-ins for its framework's objects."""
-    load_state(path)  # It explains a file that is damaged or unsafe.
-    content = {} if path.suffix.lower() == ".safetensors" else unpickle(path)
+    _, content = load_checkpoint(path)
     return content if isinstance(content, dict) else {"model": content}
 
 
