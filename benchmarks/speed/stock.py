@@ -15,6 +15,7 @@ import torch
 
 from vlbench.methods.mmrotate.config import stock_config
 from vlbench.methods.mmrotate.stack import MODELS
+from vlbench.parallel import usable_cores
 
 # isort: split
 import mmcv_cuda
@@ -24,6 +25,8 @@ from mmengine.runner import Runner, TestLoop
 from mmrotate.evaluation.functional import mean_ap
 
 CONFIG = stock_config("mmrotate::rotated_retinanet/rotated-retinanet-rbox-le90_r50_fpn_1x_dior.py")
+WORKERS = usable_cores() if torch.cuda.is_available() else 0
+"""Its loading processes. On a CPU both sides are timed on one thread."""
 
 
 class Samples(BaseDataset):

@@ -89,6 +89,8 @@ def finish(goals, store):
 
 def warm_up(test):
     """Both libraries compile kernels on first use."""
+    with stock.kernels():
+        pass
     sample = replace(test.samples[0], height=64, width=64)
     image = read_image(sample.path)[:64, :64].copy()
     for condition in test.conditions:
@@ -105,7 +107,7 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--candidates", type=int, help="lower the threshold until this many scores pass")
     parser.add_argument("--same-pixels", action="store_true")
-    parser.add_argument("--workers", type=int, default=0, help="the peer's loading processes")
+    parser.add_argument("--workers", type=int, default=stock.WORKERS, help="the peer's loading processes")
     options = parser.parse_args()
     workspace, settings = Workspace.at(options.workspace), parse_assignments(options.set)
     request = vlbench.Request([METHOD], dataset=options.dataset, preset=options.preset, settings=settings)

@@ -48,15 +48,17 @@ def main():
     parser.add_argument("--workspace", required=True)
     parser.add_argument("--preset", default="paper")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--images", type=int, default=BATCH, help="how many of the draw to train on")
+    parser.add_argument("--batches", type=int, default=1, help="the steps in an epoch")
     parser.add_argument("--steps", type=int, default=20)
-    parser.add_argument("--workers", type=int, default=0, help="the peer's loading processes")
+    parser.add_argument("--workers", type=int, default=stock.WORKERS, help="the peer's loading processes")
     options = parser.parse_args()
     workspace = Workspace.at(options.workspace)
     settings = parse_assignments(options.set)
     (spec,), _ = resolve(vlbench.Request(["retinanet"], preset=options.preset, settings=settings))
     (planned,) = make_plan([spec], workspace, Monitor()).runs
-    training = replace(planned.inputs.training, samples=planned.inputs.training.samples[: options.images])
+    training = replace(
+        planned.inputs.training, samples=planned.inputs.training.samples[: BATCH * options.batches]
+    )
     blueprint, size = planned.method.blueprint, spec.settings.image_size
 
     def ours():

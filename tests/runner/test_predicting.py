@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import pytest
 import torch
 
 from vlbench.data.conditions import conditions
@@ -10,7 +11,8 @@ from vlbench.runner.evaluation_set import EvaluationSet
 from vlbench.runner.predicting import Sweep, predict_job
 
 
-def test_running_out_of_gpu_memory_lowers_the_batch_size(workspace):
+@pytest.mark.parametrize("starts_early", [False, True])
+def test_running_out_of_gpu_memory_lowers_the_batch_size(workspace, starts_early):
     sizes = []
 
     def predict(images):
@@ -19,10 +21,11 @@ def test_running_out_of_gpu_memory_lowers_the_batch_size(workspace):
             raise torch.OutOfMemoryError
         return [int(image.sum()) for image in images]
 
+    ways = {"start": lambda images: predict(images).copy} if starts_early else {"predict": predict}
     dataset = open_dataset(workspace, "scenes")
     samples, shown = dataset.samples("test"), conditions(dataset, ["clean", "fog"])
     test = EvaluationSet("scenes", dataset, "test", dataset.classes, samples, len(samples), shown)
-    model = Model(Job("train", 1, {}, "", print), {}, lambda context: SimpleNamespace(predict=predict), 0)
+    model = Model(Job("train", 1, {}, "", print), {}, lambda context: SimpleNamespace(**ways), 0)
     jobs = [predict_job(model, test, condition, "") for condition in shown]
 
     def detect(device):

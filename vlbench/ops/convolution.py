@@ -10,15 +10,19 @@ from vlbench.ops import winograd
 from vlbench.ops.onednn import PackedConvolution
 
 
-def freeze_convolutions(network: nn.Module) -> None:
-    """Its plain 2-D convolutions then also take `FrozenConvolution`'s arguments."""
+def freeze_convolutions(network: nn.Module, shapes: int = 1) -> None:
+    """Its plain 2-D convolutions then also take `FrozenConvolution`'s arguments.
+
+    `shapes` is how many sizes of map each meets in a pass. On a CPU each size takes a copy of the weights.
+    """
     for layer in network.modules():
         if type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str):
-            layer.forward = FrozenConvolution(layer)  # type: ignore[method-assign, assignment]
+            layer.forward = FrozenConvolution(layer, shapes)  # type: ignore[method-assign, assignment]
 
 
 class FrozenConvolution:
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: Any, shapes: int) -> None:
+        self._shapes = shapes
         # Not the layer itself: a cycle would hold its device's memory until the next collection.
         self._weight, self._bias = layer.weight.detach(), None if layer.bias is None else layer.bias.detach()
         self._geometry = {key: getattr(layer, key) for key in ("stride", "padding", "dilation", "groups")}
@@ -31,7 +35,7 @@ class FrozenConvolution:
             if features.is_cpu and features.dtype == torch.float32 and torch.backends.mkldnn.is_available():
                 gains = self._is_plain_3x3 and winograd.gains(self._weight, *features.shape[2:])
                 return (self._winograd if gains else self._direct)(features, relu, skip)
-            if relu and features.is_cuda and torch.backends.cudnn.enabled:
+            if relu and features.is_cuda and torch.version.cuda and torch.backends.cudnn.enabled:
                 given: Any = (self._bias, *self._geometry.values())
                 if skip is None:
                     return torch.cudnn_convolution_relu(features, self._weight, *given)
@@ -42,8 +46,8 @@ class FrozenConvolution:
 
     @cached_property
     def _direct(self) -> PackedConvolution:
-        return PackedConvolution(self._weight, self._bias, **self._geometry)
+        return PackedConvolution(self._weight, self._bias, **self._geometry, shapes=self._shapes)
 
     @cached_property
     def _winograd(self) -> winograd.WinogradConvolution:
-        return winograd.WinogradConvolution(self._weight, self._bias)
+        return winograd.WinogradConvolution(self._weight, self._bias, self._shapes)

@@ -9,12 +9,9 @@ from functools import lru_cache, partial
 import torch
 from torch import Tensor
 
-SHAPES_KEPT = 6
-"""The best arrangement depends on the input's shape, and a head's layer meets one on each pyramid level."""
-
 
 class PackedConvolution:
-    """Results are channels-last."""
+    """It keeps the weights arranged for its latest `shapes` shapes of input. Results are channels-last."""
 
     def __init__(
         self,
@@ -24,10 +21,11 @@ class PackedConvolution:
         stride: Sequence[int] = (1, 1),
         dilation: Sequence[int] = (1, 1),
         groups: int = 1,
+        shapes: int = 1,
     ) -> None:
         self._bias, self._geometry = bias, (padding, stride, dilation, groups)
         pack = partial(torch.ops.mkldnn._reorder_convolution_weight, weight, *self._geometry)
-        self._packed = lru_cache(SHAPES_KEPT)(pack)
+        self._packed = lru_cache(shapes)(pack)
 
     def __call__(self, features: Tensor, relu: bool = False, skip: Tensor | None = None) -> Tensor:
         """`skip` is added before the ReLU, and may be overwritten."""

@@ -36,10 +36,10 @@ def gains(weight: Tensor, height: int, width: int) -> bool:
 class WinogradConvolution:
     """With stride 1 and padding 1. Results are channels-last."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, shapes: int = 1) -> None:
         outputs, inputs = weight.shape[:2]
         transformed = torch.kron(_KERNEL, _KERNEL) @ weight.permute(2, 3, 0, 1).reshape(9, -1)
-        self._multiply = PackedConvolution(transformed.view(-1, inputs, 1, 1), groups=POINTS)
+        self._multiply = PackedConvolution(transformed.view(-1, inputs, 1, 1), groups=POINTS, shapes=shapes)
         self._bias = np.zeros(outputs, np.float32) if bias is None else bias.numpy()
 
     def __call__(self, features: Tensor, relu: bool = False, skip: Tensor | None = None) -> Tensor:

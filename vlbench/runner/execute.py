@@ -107,6 +107,8 @@ class _Execution:
         needed = self._sound_needs(jobs)
         if not (jobs := [job for job in jobs if job.name not in self._failed]):
             return
+        if jobs[0].gflops:
+            provenance.free_device_memory()
         try:
             context = LocalContext(self._store, self._monitor)
             context.begin(jobs, needed)

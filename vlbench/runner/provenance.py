@@ -1,5 +1,6 @@
 """The software and hardware behind a result."""
 
+import gc
 import platform
 import subprocess
 import sys
@@ -44,6 +45,13 @@ def best_device() -> str:
     import torch
 
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def free_device_memory() -> None:
+    """Earlier jobs' networks and CUDA graphs are reference cycles, and a full GPU sets off no collection."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        gc.collect()
 
 
 def device_is_lost() -> bool:

@@ -34,6 +34,19 @@ BUILDERS = {
 }
 
 
+def shaken(detector):
+    """A new ResNet's residual branches give zero, and its norms do nothing."""
+    with torch.no_grad():
+        for norm in (each for each in detector.modules() if isinstance(each, torch.nn.BatchNorm2d)):
+            for values, low, high in (
+                (norm.weight, 0.3, 0.7),
+                (norm.bias, -0.1, 0.1),
+                (norm.running_var, 0.8, 1.2),
+            ):
+                values.uniform_(low, high)
+    return detector
+
+
 def gradients(detector):
     return torch.cat([each.grad.flatten() for each in detector.parameters() if each.grad is not None])
 
@@ -61,7 +74,10 @@ def test_retinanets_batched_losses_are_its_heads(kind, device):
 @pytest.mark.parametrize("kind", BUILDERS)
 @pytest.mark.parametrize(("passing", "most"), [(150, 2000), (2000, 30)])
 def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
-    plain, images = BUILDERS[kind]().to(device).eval(), [scene(number, 150, 120).image for number in (0, 1)]
+    plain, images = (
+        shaken(BUILDERS[kind]()).to(device).eval(),
+        [scene(number, 150, 120).image for number in (0, 1)],
+    )
     settings = plain.detector.bbox_head.test_cfg
     with torch.no_grad():
         plain.detector.bbox_head.retina_cls.weight.mul_(5)
@@ -80,11 +96,11 @@ def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("name", ["retinanet", "fcos", "h2rbox"])
+@pytest.mark.parametrize("name", ["retinanet", "fcos", "h2rbox", "vlrotate"])
 def test_replayed_steps_are_the_usual_ones(name, monkeypatch):
     replays, real = [], torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(1) or real(graph))
-    plain = network(name).cuda()
+    plain = shaken(with_vlrotate() if name == "vlrotate" else network(name)).cuda()
     fast = copy.deepcopy(plain)
     fast.prepare_for_gpu_training()
     for number, side in enumerate([160] * (STEADY_STEPS + 1) + [128, 160]):

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from vlbench.methods.mmrotate.stack import BasicBlock, Bottleneck, ConvModule, fuse_conv_bn
 from vlbench.ops.convolution import freeze_convolutions
 
+PYRAMID_LEVELS = 5
+
 
 def fuse_layers(detector: Any) -> None:
     """For inference alone."""
@@ -20,7 +22,8 @@ def fuse_layers(detector: Any) -> None:
     for block in detector.modules():
         if type(block) is ConvModule and [*map(type, block.children())] == [nn.Conv2d, nn.ReLU]:
             block.forward = partial(block.conv, relu=True)
-    freeze_convolutions(detector)
+    for part in detector.children():
+        freeze_convolutions(part, 1 if part in (detector.backbone, detector.neck) else PYRAMID_LEVELS)
 
 
 def _residual_block(layers: list[nn.Conv2d], downsample: nn.Module | None, inputs: Tensor) -> Tensor:

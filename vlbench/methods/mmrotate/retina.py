@@ -58,18 +58,15 @@ class BatchedRetina:
         assigned = [self._assign(anchors, sample) for sample in samples]
         labels, counted, boxes = (torch.cat(part) for part in zip(*assigned, strict=True))
         anchors, positive = anchors.repeat(len(samples), 1), labels < head.num_classes
-        if not head.reg_decoded_bbox:
-            boxes = head.bbox_coder.encode(RotatedBoxes(anchors), RotatedBoxes(boxes))
-        class_loss, box_loss = head.loss_by_feat_single(
-            _joined(logits),
-            _joined(deltas),
-            anchors,
-            labels,
-            counted.float(),
-            boxes.where(positive[:, None], 0),
-            positive[:, None].expand_as(boxes).float(),
-            avg_factor=positive.view(len(samples), -1).sum(dim=1).clamp(min=1).sum(),
-        )
+        count = positive.view(len(samples), -1).sum(dim=1).clamp(min=1).sum()
+        class_loss = head.loss_cls(_rows(logits, head.num_classes), labels, counted.float(), avg_factor=count)
+        if head.reg_decoded_bbox:
+            decoded = get_box_tensor(head.bbox_coder.decode(anchors, _rows(deltas, 5)))
+            box_loss = head.loss_bbox(decoded, boxes, positive.float(), avg_factor=count)
+        else:  # Its L1Loss would wait to learn whether any anchor is positive.
+            wanted = head.bbox_coder.encode(RotatedBoxes(anchors), RotatedBoxes(boxes))
+            errors = (_rows(deltas, 5) - wanted).where(positive[:, None], 0)
+            box_loss = head.loss_bbox.loss_weight * errors.abs().sum() / count
         return {"loss_cls": class_loss, "loss_bbox": box_loss}
 
     def _assign(self, anchors: Tensor, sample: Any) -> tuple[Tensor, Tensor, Tensor]:
@@ -103,6 +100,6 @@ class BatchedRetina:
         return self._anchors
 
 
-def _joined(levels: Sequence[Tensor]) -> Tensor:
-    """As one level, a pixel wide."""
-    return torch.cat([level.movedim(1, -1).flatten(1, 2) for level in levels], dim=1).mT[..., None]
+def _rows(levels: Sequence[Tensor], width: int) -> Tensor:
+    """One for each anchor, image by image."""
+    return torch.cat([level.movedim(1, -1).flatten(1) for level in levels], dim=1).view(-1, width)

@@ -1,5 +1,6 @@
 """Trains part of a network by replaying a CUDA graph: its kernels take longer to launch than to run."""
 
+import gc
 from typing import Any
 
 import torch
@@ -36,6 +37,7 @@ class Replayed:
         self._is_free = True
 
     def _record(self, inputs: Tensor) -> None:
+        gc.collect()  # An earlier graph, or an earlier step's autograd nodes, would spoil the recording.
         # The rehearsals would otherwise count towards batch norm's statistics.
         buffers = [(buffer, buffer.clone()) for buffer in self._layers.buffers()]
         self._recorded = torch.cuda.make_graphed_callables(
