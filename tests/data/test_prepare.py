@@ -73,7 +73,7 @@ def test_oddities_are_counted_and_kept(dior, workspace):
         "oriented boxes with a corner outside the image (kept)": 1,
         "oriented label files that state a wrong image size (the pixels are trusted)": 1,
         "oriented label files with no objects (kept)": 1,
-        "test images that are also in train (kept)": 1,
+        "test images that are also in train (not trained on when this split is tested)": 1,
         "images with no label file or in no split (left out)": 1,
     }
     sample = open_dataset(workspace, "dior").samples("train")[0]

@@ -10,8 +10,11 @@ from tests.data.samples import snapshot
 from tests.runner import toy
 from tests.runner.test_run import count_calls, due, outputs
 from vlbench.data.prepare import prepare
+from vlbench.errors import VlbenchError
 from vlbench.geometry.convert import quad_areas
 from vlbench.report.build import build_report
+from vlbench.runner.inputs import InputCache
+from vlbench.runner.request import Request, resolve
 from vlbench.workspace import Workspace
 
 FLAT_BOX = "".join(
@@ -95,3 +98,23 @@ def test_a_class_name_stays_text_and_makes_no_file(run_toy, source, other, tmp_p
         cells = [cell for row in csv.reader(stream) for cell in row]
     assert f"ap/{name}" in cells
     assert not any(re.match("[=@+]", cell) for cell in cells)
+
+
+def test_copies_of_test_images_are_neither_trained_nor_adapted_on(run_toy, source, other):
+    tested = sorted((source / "JPEGImages-test").iterdir())
+    copies = []
+    for split, image in zip(("train", "val"), tested, strict=False):
+        copies.append((source / f"ImageSets/Main/{split}.txt").read_text().split()[0])
+        shutil.copy(image, next(source.glob(f"JPEGImages-trainval/{copies[-1]}.*")))
+    prepare(other, "scenes", source)
+    (spec,), _ = resolve(Request(["toy"], dataset="scenes", settings={"test_images": 1}))
+    inputs = InputCache(other).inputs(spec)
+    used = [sample.id for sample in (*inputs.training.samples, *inputs.unlabelled(inputs.tests[0]))]
+    assert len(used) == 12 + 3 - 2 and not set(copies) & set(used)
+    assert "being test images too: 1." in " ".join(run_toy(where=other).runs[0].record.protocol_notes)
+
+    for path in (source / "JPEGImages-trainval").iterdir():
+        shutil.copy(tested[0], path)
+    prepare(other, "scenes", source)
+    with pytest.raises(VlbenchError, match="Every training image of 'scenes' is also a test image"):
+        run_toy(where=other)

@@ -87,5 +87,5 @@ def _split_oddities(dataset: Dataset, samples: dict[str, list[Sample]]) -> Count
     counts = Counter({"images with no label file or in no split (left out)": len(present - listed)})
     for split in sorted(samples.keys() - {"train"}):
         repeated = sum(sample.image_digest in trained for sample in samples[split])
-        counts[f"{split} images that are also in train (kept)"] = repeated
+        counts[f"{split} images that are also in train (not trained on when this split is tested)"] = repeated
     return counts

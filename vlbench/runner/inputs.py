@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from vlbench.corruptions.names import CONDITIONS
@@ -30,19 +31,24 @@ class RunInputs:
     split_digest: str
     """Likewise of all the images that the draw was made from, and so the same for every seed."""
     tests: list[EvaluationSet]
+    test_copies: int
+    """How many images of the training splits were left out for being test images too."""
 
     def unlabelled(self, test: EvaluationSet) -> list[Sample]:
         """The val images or, where val is tested on or absent, the training images outside the draw."""
-        if "val" in test.dataset.ids and test.split != "val":
-            return test.dataset.images("val")
-        drawn = {sample.image_digest for sample in self.training.samples}
-        return [sample for sample in test.dataset.images("train") if sample.image_digest not in drawn]
+        barred = {sample.image_digest for sample in test.dataset.images(test.split)}
+        split = "val" if "val" in test.dataset.ids and test.split != "val" else "train"
+        if split == "train":
+            drawn = {sample.image_digest for sample in self.training.samples}
+            barred = drawn if test.split == "train" else drawn | barred
+        return [sample for sample in test.dataset.images(split) if sample.image_digest not in barred]
 
 
 class InputCache:
     def __init__(self, workspace: Workspace) -> None:
         self._open = cache(lambda name: open_dataset(workspace, name))
         self._samples = cache(lambda name, split, boxes: self._open(name).samples(split, boxes))
+        self._images = cache(lambda name, split: self._open(name).images(split))
         self._made: dict[str, Any] = {}
 
     def inputs(self, spec: RunSpec) -> RunInputs:
@@ -63,7 +69,8 @@ class InputCache:
 
         usual: Boxes = "horizontal" if spec.protocol.zero_shot else "oriented"
         draw, training = drawn("oriented" if spec.method.oriented else usual)
-        return RunInputs(draw, training, drawn(usual)[1].digest, whole(usual).digest, tests)
+        copies = self._once([*place, "copies"], lambda: len(self._test_copies(spec, usual)))
+        return RunInputs(draw, training, drawn(usual)[1].digest, whole(usual).digest, tests, copies)
 
     def _once(self, key: list[Any], make: Callable[[], Made]) -> Made:
         if (name := digest(key)) not in self._made:
@@ -86,12 +93,25 @@ class InputCache:
     def _training(self, spec: RunSpec, boxes: Boxes) -> TrainingSet:
         protocol = spec.protocol
         parts = [self._labelled(spec, split, boxes) for split in self._splits(spec)[0]]
-        samples = tuple(sample for _, part in parts for sample in part)
+        copies = self._test_copies(spec, boxes)
+        samples = tuple(sample for _, part in parts for sample in part if sample.path not in copies)
+        if copies and not samples:
+            raise VlbenchError(
+                f"Every training image of '{spec.dataset}' is also a test image. "
+                "Give the splits different images."
+            )
         root = self._open(spec.dataset).root
         training = TrainingSet(parts[0][0], samples, protocol.tiles, dataset=spec.dataset, root=root)
         if protocol.zero_shot:
             training = without_unseen(training, protocol.zero_shot.unseen, protocol.zero_shot.drop_images)
         return training
+
+    def _test_copies(self, spec: RunSpec, boxes: Boxes) -> set[Path]:
+        """The training images that the test split has too, unless the protocol means to test on them."""
+        trained, tested = self._splits(spec)
+        held_out = {sample.image_digest for sample in self._images(spec.dataset, tested)}
+        splits = (self._samples(spec.dataset, split, boxes) for split in trained if split != tested)
+        return {sample.path for samples in splits for sample in samples if sample.image_digest in held_out}
 
     def _splits(self, spec: RunSpec) -> tuple[list[str], str]:
         """To train on and to test on. Another dataset may lack some that the protocol names."""

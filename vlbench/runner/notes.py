@@ -23,6 +23,8 @@ _CLOUDS = {
 def protocol_notes(spec: RunSpec, inputs: RunInputs) -> list[str]:
     settings = spec.settings
     notes = [_PRESETS[spec.preset], *_draw_notes(spec, inputs)]
+    if inputs.test_copies:
+        notes.append(f"Training images left out for being test images too: {inputs.test_copies:,}.")
     recipe = {key: getattr(settings, key) for key in _RECIPE_KEYS if key in spec.protocol.settings}
     if recipe:
         notes.append(
