@@ -157,13 +157,11 @@ def test_the_protocol_is_found_or_asked_for(results):
         ("fcos", "fcos", "two different"),
         ("retinanet", "fcos", "share no seed"),
         ("retinanet", "su", "share no benchmark"),
-        ("blc", "su", "for the oriented benchmarks"),
     ],
 )
 def test_rows_that_cannot_be_compared(results, a, b, message):
     results.run("retinanet", seed=0)
     results.run("fcos", seed=1)
     results.zero_shot("su")
-    results.zero_shot("blc")
     with pytest.raises(VlbenchError, match=message):
         pair(results, a, b)

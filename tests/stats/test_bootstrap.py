@@ -4,7 +4,8 @@ from scipy import stats
 
 from benchmarks.bootstrap_coverage import Scenario, coverage, matched, simulate_image
 from vlbench.boxes import Objects
-from vlbench.stats.bootstrap import draw_counts, resampled_maps
+from vlbench.metrics.zero_shot import ZeroShotEvaluator
+from vlbench.stats.bootstrap import draw_counts, resampled_maps, resampled_zero_shot
 from vlbench.stats.intervals import percentile_interval, t_interval
 
 ONE_CLASS = Scenario(1, 1, "11-point")
@@ -54,3 +55,22 @@ def test_the_interval_over_seeds_is_students():
     values = [1.0, 2.5, -0.5]
     assert t_interval(values) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
     assert t_interval([1.0]) is None
+
+
+def test_zero_shot_reweighting_equals_scoring_each_resample_afresh():
+    rng, scenario = np.random.default_rng(0), Scenario(40, 4, "11-point")
+    images = [simulate_image(rng, scenario) for _ in range(40)]
+
+    def evaluated(indices):
+        evaluator = ZeroShotEvaluator(["a", "b"], ["c", "d"])
+        for index in indices:
+            objects, (everything, unseen_only) = images[index]
+            evaluator.add(everything, unseen_only if index % 3 else None, objects)
+        return evaluator
+
+    counts = draw_counts(40, 20, rng)
+    afresh = [evaluated(np.repeat(np.arange(40), column)).metrics() for column in counts.T]
+    found = resampled_zero_shot(evaluated(range(40)), counts)
+    assert list(found) == ["zsd/map", "gzsd/map/seen", "gzsd/map/unseen", "gzsd/map/hm"]
+    for key, maps in found.items():
+        assert 100 * maps == pytest.approx([metrics[key] for metrics in afresh])

@@ -1,6 +1,6 @@
 """Mean average precision, accumulated one image at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, get_args
@@ -154,13 +154,13 @@ class Evaluator:
         ]
         return dict(zip(self._ious, map(fmean, zip(*aps, strict=True)), strict=True))
 
-    def rankings(self) -> Iterator[Ranking]:
-        """Of each class that has objects. Images are numbered in the order in which they were added."""
+    def rankings(self, classes: Collection[str] | None = None) -> Iterator[Ranking]:
+        """Of each class, or each of these, that has objects. Images are numbered in the order of adding."""
         numbers = np.arange(len(self._scores), dtype=np.int32)
         images = np.repeat(numbers, list(map(len, self._scores)))
         object_images = np.repeat(numbers, list(map(len, self._object_labels)))
-        for rows, outcomes, object_rows in self._by_class():
-            if len(object_rows):
+        for name, (rows, outcomes, object_rows) in zip(self.classes, self._by_class(), strict=True):
+            if len(object_rows) and (classes is None or name in classes):
                 counted = rows[outcomes[:, 0] != IGNORED]
                 yield Ranking(images[counted], _hits(outcomes[:, 0]), object_images[object_rows])
 

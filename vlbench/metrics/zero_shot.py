@@ -22,16 +22,19 @@ class ZeroShotEvaluator:
         classes = self.seen + self.unseen
         if repeated := sorted({name for name in classes if classes.count(name) > 1}):
             raise VlbenchError(f"List each class once, as seen or as unseen: {', '.join(repeated)}.")
-        self._gzsd = Evaluator(classes, Rule("horizontal", ap, IOU))
-        self._zsd = {iou: Evaluator(classes, Rule("horizontal", ap, iou)) for iou in RECALL_IOUS}
+        self.gzsd = Evaluator(classes, Rule("horizontal", ap, IOU))
+        self.zsd = {iou: Evaluator(classes, Rule("horizontal", ap, iou)) for iou in RECALL_IOUS}
+        self.in_zsd: list[bool] = []
+        """For each image added."""
 
     def add(self, gzsd: Detections, zsd: Detections | None, objects: Objects) -> None:
         """Score one image. `zsd` is None outside the ZSD test set, where only unseen classes count."""
-        self._gzsd.add(_best(gzsd), objects)
+        self.gzsd.add(_best(gzsd), objects)
+        self.in_zsd.append(zsd is not None)
         if zsd is not None:
             found = _best(zsd[zsd.labels >= len(self.seen)])
             unseen_objects = objects[objects.labels >= len(self.seen)]
-            for evaluator in self._zsd.values():
+            for evaluator in self.zsd.values():
                 evaluator.add(found, unseen_objects)
 
     def metrics(self) -> dict[str, float]:
@@ -40,9 +43,9 @@ class ZeroShotEvaluator:
         return {key: 100 * value for key, value in scores.items()}
 
     def _gzsd_scores(self) -> dict[str, float]:
-        if not self._gzsd.has_objects:
+        if not self.gzsd.has_objects:
             return {}
-        summary = self._gzsd.summary()
+        summary = self.gzsd.summary()
         scores = {"map": summary.map}
         scores |= {f"ap/{name}": value for name, value in summary.per_class.items()}
         scores |= {f"recall/{name}": value for name, value in summary.recall.items()}
@@ -58,9 +61,9 @@ class ZeroShotEvaluator:
         return scores
 
     def _zsd_scores(self) -> dict[str, float]:
-        if not self._zsd[IOU].has_objects:
+        if not self.zsd[IOU].has_objects:
             return {}
-        summaries = {iou: evaluator.summary() for iou, evaluator in self._zsd.items()}
+        summaries = {iou: evaluator.summary() for iou, evaluator in self.zsd.items()}
         return {
             "zsd/map": summaries[IOU].map,
             **{f"zsd/recall@{iou}": _mean_recall(summary, self.unseen) for iou, summary in summaries.items()},

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlbench.errors import VlbenchError
-from vlbench.metrics.evaluator import ApKind
+from vlbench.metrics.evaluator import ApKind, Evaluator
 from vlbench.parallel import prefetch, usable_cores
 from vlbench.progress import Monitor
 from vlbench.report.entries import ONE_MODEL, seeds_text
@@ -20,7 +20,7 @@ from vlbench.report.stale import current
 from vlbench.results.store import Store
 from vlbench.runner.evaluation_set import EvaluationSet
 from vlbench.runner.scoring import stored_images
-from vlbench.stats.bootstrap import Counts, draw_counts, resampled_maps
+from vlbench.stats.bootstrap import Counts, draw_counts, resampled_maps, resampled_zero_shot
 from vlbench.stats.intervals import Interval, percentile_interval, t_interval
 from vlbench.stats.means import whole_means
 from vlbench.workspace import Workspace
@@ -57,7 +57,10 @@ class Comparison:
     seeds: tuple[int, ...]
     resamples: int
     differences: dict[str, Difference]
-    """By the tables' column keys: `id_map`, `ood_map`, the other means, and each condition."""
+    """By the tables' column keys: `id_map`, `ood_map`, the other means, and each condition.
+
+    Zero-shot rows have `zsd/map` and `gzsd/map/seen`, `unseen` and `hm`, after any condition and a slash.
+    """
     notes: tuple[str, ...]
     """What must be said beside the numbers."""
 
@@ -109,17 +112,21 @@ def _resampled(
                 # One draw for each test set, whatever the method, seed or condition. That is the pairing.
                 if cell.dataset not in counts:
                     counts[cell.dataset] = _scene_counts(test, resamples, rng)
-                work.append((run.column(cell), test, scoring, evidence.predictions(run, cell)))
+                work.append((run, cell, test, scoring, evidence.predictions(run, cell)))
 
-    def one(index: int) -> NDArray[np.float64]:
-        _, test, scoring, folder = work[index]
-        return 100 * resampled_maps(scoring.matched(stored_images([folder], test)), counts[test.name])
+    def one(index: int) -> dict[str, NDArray[np.float64]]:
+        run, cell, test, scoring, folders = work[index]
+        matched = scoring.matched(stored_images(folders, test))
+        if isinstance(matched, Evaluator):
+            return {run.column(cell): resampled_maps(matched, counts[test.name])}
+        prefix = "" if cell.condition == "clean" else f"{cell.condition}/"
+        return {prefix + key: maps for key, maps in resampled_zero_shot(matched, counts[test.name]).items()}
 
     maps = defaultdict(list)
     with monitor.bar("Resampling", len(work)) as advance:
-        found = prefetch(one, range(len(work)), min(usable_cores(), _MOST_THREADS))
-        for (key, *_), values in zip(work, found, strict=True):
-            maps[key].append(values)
+        for found in prefetch(one, range(len(work)), min(usable_cores(), _MOST_THREADS)):
+            for key, values in found.items():
+                maps[key].append(100 * values)
             advance(1)
     return {key: np.reshape(values, (2, len(pair.seeds), -1)) for key, values in maps.items()}
 

@@ -16,12 +16,12 @@ from vlbench.results.store import Store
 from vlbench.runner.evaluation_set import EvaluationSet
 from vlbench.runner.inputs import InputCache
 from vlbench.runner.request import Request, resolve_data
-from vlbench.runner.scoring import OrientedScoring, score_inputs, scoring_for
+from vlbench.runner.scoring import Scoring, score_inputs, scoring_for
 from vlbench.workspace import Workspace
 
 
 class Evidence:
-    """For the runs of one oriented protocol, given any of them."""
+    """For the runs of one protocol, given any of them."""
 
     def __init__(self, workspace: Workspace, run: Run) -> None:
         self._store, self._run = Store(workspace.results), run
@@ -35,7 +35,7 @@ class Evidence:
             settings=shared,
         )
         try:
-            (self._spec,) = resolve_data(request)
+            (self._spec,) = resolve_data(request, run.zero_shot)
             self._tests = {test.name: test for test in InputCache(workspace).inputs(self._spec).tests}
         except VlbenchError as error:
             raise VlbenchError(f"This needs the test data, which results/ does not hold. {error}") from error
@@ -44,13 +44,12 @@ class Evidence:
     def ap(self) -> ApKind:
         return self._spec.settings.ap
 
-    def labels(self, cell: Cell) -> tuple[EvaluationSet, OrientedScoring]:
+    def labels(self, cell: Cell) -> tuple[EvaluationSet, Scoring]:
         """The test set and the rule that gave this cell its score."""
         test, job = self._tests.get(cell.dataset), self._store.job("score", cell.score_job)
         if test is None or job is None:
             raise self._changed(cell)
         scoring = scoring_for(self._spec, test)
-        assert isinstance(scoring, OrientedScoring)
         if digest(score_inputs(test, scoring)) != digest(
             {key: job.inputs[key] for key in ("labels", "scoring")}
         ):
@@ -66,14 +65,17 @@ class Evidence:
                 return condition if pixels == cell.test_data else None
         return None
 
-    def predictions(self, run: Run, cell: Cell) -> Path:
-        folder = self._store.folder("predict", cell.predict_job)
-        if self._store.job("predict", cell.predict_job) is None:
-            raise VlbenchError(
-                f"This needs the predictions of {run.record.method}, seed {run.record.seed}, "
-                f"under {cell.condition}. Copy {folder} from where the run was made."
-            )
-        return folder
+    def predictions(self, run: Run, cell: Cell) -> list[Path]:
+        """A folder, and for a zero-shot run ZSD's after it."""
+        (names,) = (job.needs for job in run.record.jobs if job.name == cell.score_job)
+        folders = [self._store.folder("predict", name) for name in names]
+        for name, folder in zip(names, folders, strict=True):
+            if self._store.job("predict", name) is None:
+                raise VlbenchError(
+                    f"This needs the predictions of {run.record.method}, seed {run.record.seed}, "
+                    f"under {cell.condition}. Copy {folder} from where the run was made."
+                )
+        return folders
 
     def _changed(self, cell: Cell) -> VlbenchError:
         (command,) = run_commands([self._run])

@@ -83,8 +83,6 @@ def _pair(protocol: Protocol, first: dict[int, Run], second: dict[int, Run]) -> 
     def cells(run: Run) -> set[tuple[str, str]]:
         return {(cell.dataset, cell.condition) for cell, _ in run.scored}
 
-    if any(run.zero_shot for run in first.values()):
-        raise VlbenchError("compare is for the oriented benchmarks. `vlbench report` has zero-shot scores.")
     shared = {seed: cells(first[seed]) & cells(second[seed]) for seed in sorted(first.keys() & second.keys())}
     if not any(shared.values()):
         raise VlbenchError(

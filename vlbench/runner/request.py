@@ -18,7 +18,6 @@ from vlbench.protocols import Protocol, built_in_protocols, load_protocol
 from vlbench.settings import PRESETS, Preset, Section, Settings, change, condition_names
 from vlbench.tables.catalogue import get_table
 from vlbench.tables.spec import Row
-from vlbench.tables.vlrotate import BASELINE
 
 DEFAULT_BENCHMARKS = {"few-shot": "dior-c", "zero-shot": "zsd-dior"}
 
@@ -110,9 +109,9 @@ def resolve(request: Request) -> tuple[list[RunSpec], list[str]]:
     return specs, absent
 
 
-def resolve_data(request: Request) -> list[RunSpec]:
-    """For a few-shot request that names no method: each seed's images, which all methods share."""
-    return resolve(replace(request, methods=[BASELINE]))[0]
+def resolve_data(request: Request, zero_shot: bool = False) -> list[RunSpec]:
+    """For a request that names no method: each seed's images, which all methods of a task share."""
+    return resolve(replace(request, methods=["faster-rcnn+descreg" if zero_shot else "retinanet"]))[0]
 
 
 def _by_name(found: Iterable[Named]) -> dict[str, Named]:

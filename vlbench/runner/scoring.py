@@ -12,6 +12,7 @@ from vlbench.boxes import Detections, Objects
 from vlbench.files import digest
 from vlbench.jobs import Context, Job
 from vlbench.metrics.evaluator import ApKind, Evaluator, Rule
+from vlbench.metrics.zero_shot import ZeroShotEvaluator
 from vlbench.results.predictions import read_predictions
 from vlbench.runner.evaluation_set import EvaluationSet
 from vlbench.runner.inputs import split_classes
@@ -52,15 +53,16 @@ class ZeroShotScoring:
     tolerated: tuple[str, ...]
     ap: ApKind
 
-    def metrics(self, images: _Images) -> dict[str, float]:
-        from vlbench.metrics.zero_shot import ZeroShotEvaluator
-
+    def matched(self, images: _Images) -> ZeroShotEvaluator:
         evaluator = ZeroShotEvaluator(self.seen, self.unseen, self.ap)
         barred = [label for label, name in enumerate(self.seen) if name not in self.tolerated]
         for objects, (everything, unseen_only) in images:
             in_zsd = len(objects) and not np.isin(objects.labels, barred).any()
             evaluator.add(everything, unseen_only if in_zsd else None, objects)
-        return evaluator.metrics()
+        return evaluator
+
+    def metrics(self, images: _Images) -> dict[str, float]:
+        return self.matched(images).metrics()
 
 
 Scoring = OrientedScoring | ZeroShotScoring

@@ -4,11 +4,14 @@ Whether a detection is right depends only on its own image. So a resample change
 only how many times each detection and object counts.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import NDArray
 
 from vlbench.geometry.jit import kernel
 from vlbench.metrics.evaluator import RECALL_STEPS, Evaluator, Ranking
+from vlbench.metrics.zero_shot import IOU, ZeroShotEvaluator
 
 Counts = NDArray[np.uint8]
 """How many times each image (rows) is in each resample (columns)."""
@@ -22,14 +25,27 @@ def draw_counts(images: int, resamples: int, rng: np.random.Generator) -> Counts
     return np.ascontiguousarray(counts.T)
 
 
-def resampled_maps(evaluator: Evaluator, counts: Counts) -> NDArray[np.float64]:
+def resampled_maps(
+    evaluator: Evaluator, counts: Counts, among: Collection[str] | None = None
+) -> NDArray[np.float64]:
     """From 0 to 1. A resample leaves out the classes that it has no objects of. With none, it is NaN."""
     total, classes = np.zeros((2, counts.shape[1]))
-    for ranking in evaluator.rankings():
+    for ranking in evaluator.rankings(among):
         objects = _totals(ranking.object_images, counts)
         total += _aps(ranking, counts, np.maximum(objects, 1), evaluator.rule.ap == "area")
         classes += objects > 0
     return np.divide(total, classes, out=np.full_like(total, np.nan), where=classes > 0)
+
+
+def resampled_zero_shot(evaluator: ZeroShotEvaluator, counts: Counts) -> dict[str, NDArray[np.float64]]:
+    """The mAPs that the whole test set has, under the keys of its metrics."""
+    groups = {"seen": evaluator.seen, "unseen": evaluator.unseen}
+    gzsd = {group: resampled_maps(evaluator.gzsd, counts, names) for group, names in groups.items()}
+    gzsd["hm"] = 2 * gzsd["seen"] * gzsd["unseen"] / np.maximum(gzsd["seen"] + gzsd["unseen"], 1e-300)
+    maps = {f"gzsd/map/{group}": values for group, values in gzsd.items() if not np.isnan(values).all()}
+    if not evaluator.zsd[IOU].has_objects:
+        return maps
+    return {"zsd/map": resampled_maps(evaluator.zsd[IOU], counts[evaluator.in_zsd]), **maps}
 
 
 def _aps(ranking: Ranking, counts: Counts, objects: NDArray[np.int32], area: bool) -> NDArray[np.float64]:

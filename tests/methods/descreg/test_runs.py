@@ -109,6 +109,20 @@ class TestOnCpu:
     def test_the_other_detectors_run(self, first, method):
         check_predictions(first[0], first[0].run(method))
 
+    def test_two_rows_can_be_compared(self, first):
+        bench, records = first[0], [first[1].runs[0].record]
+        records.append(bench.run(**{"stage2.epochs": 1}).runs[0].record)
+        rows = [
+            " ".join([FASTER, *(f"{key}={value}" for key, value in record.variant.items() if "." in key)])
+            for record in records
+        ]
+        found = vlbench.compare(*rows, bench.root, resamples=100).differences
+        assert list(found) == ["zsd/map", "gzsd/map/seen", "gzsd/map/unseen", "gzsd/map/hm"]
+        a, b = (bench.store.job("score", record.cells[0].score_job).metrics for record in records)
+        assert {key: (row.a, row.b) for key, row in found.items()} == {
+            key: pytest.approx((a[key], b[key])) for key in found
+        }
+
     def test_unseen_boxes_and_test_labels_do_not_reach_the_weights(self, first, tmp_path):
         edit = HiddenLabelEdit()
         other = new_bench(tmp_path, edit)

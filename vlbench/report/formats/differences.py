@@ -14,6 +14,10 @@ _MEANS = {
     "ood_map": "OoD",
     "corruptions_map": "C19",
     **FAMILY_MEANS,
+    "zsd/map": "ZSD",
+    "gzsd/map/seen": "GZSD seen",
+    "gzsd/map/unseen": "GZSD unseen",
+    "gzsd/map/hm": "GZSD HM",
 }
 _HEADINGS = ("A", "B", "A - B", "95% over\nimages", "95% over\nseeds")
 

@@ -62,7 +62,9 @@ def make_gallery(workspace: Workspace, table: Table) -> Gallery:
         test, _ = evidence.labels(cell)
         # Images of the first shard, so that no other need be read.
         shards = [
-            read_shard(shard_path(evidence.predictions(run, own), 0)) if (own := run.cell(*place)) else None
+            read_shard(shard_path(evidence.predictions(run, own)[0], 0))
+            if (own := run.cell(*place))
+            else None
             for _, run in rows
         ]
         for sample in most_varied(test.samples[:SHARD_IMAGES], IMAGES):
