@@ -30,11 +30,16 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The pure-Python packages that a GPU machine with no network is likely to lack.
+# What a GPU machine with no network is likely to lack, if it has torch, numba, OpenCV and the usual science packages.
 PURE_PYTHON := onedl-mmrotate onedl-mmdetection onedl-mmengine onedl-mmcv e2cnn imagecorruptions-imaug imaug \
-	addict yapf termcolor terminaltables typer shellingham annotated-doc rich markdown-it-py mdurl platformdirs \
-	filelock sortedcontainers ultralytics ultralytics-thop
+	addict yapf termcolor terminaltables platformdirs submitit pydantic annotated-types typing-inspection \
+	typing-extensions open-clip-torch ftfy ultralytics ultralytics-thop
+COMPILED := pydantic-core shapely pycocotools faster-coco-eval wcwidth
+OFFLINE_PYTHON ?= 3.12
+INTO_WHEELS := --quiet --no-deps --constraint .venv/versions.txt
 
 offline-wheels: $(INSTALLED)
 	$(BIN)/pip freeze --exclude-editable > .venv/versions.txt
-	$(BIN)/pip wheel --quiet --no-deps --constraint .venv/versions.txt --wheel-dir wheels $(PURE_PYTHON)
+	$(BIN)/pip wheel $(INTO_WHEELS) --wheel-dir wheels $(PURE_PYTHON)
+	$(BIN)/pip download $(INTO_WHEELS) --dest wheels --only-binary :all: --python-version $(OFFLINE_PYTHON) \
+		--platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 $(COMPILED)
