@@ -26,20 +26,16 @@ class FrozenConvolution:
         # Not the layer itself: a cycle would hold its device's memory until the next collection.
         self._weight, self._bias = layer.weight.detach(), None if layer.bias is None else layer.bias.detach()
         self._geometry = {key: getattr(layer, key) for key in ("stride", "padding", "dilation", "groups")}
+        on_cpu = self._weight.is_cpu and self._weight.dtype == torch.float32
+        self._uses_onednn = on_cpu and torch.backends.mkldnn.is_available()
         self._is_plain_3x3 = (layer.kernel_size, *self._geometry.values()) == ((3, 3), *[(1, 1)] * 3, 1)
 
     def __call__(self, features: Tensor, relu: bool = False, skip: Tensor | None = None) -> Tensor:
         """`skip` is added before the ReLU, and may be overwritten."""
         # The quick kernels have no gradients, which Grad-CAM needs.
-        if features.dim() == 4 and features.numel() and not features.requires_grad:
-            if features.is_cpu and features.dtype == torch.float32 and torch.backends.mkldnn.is_available():
-                gains = self._is_plain_3x3 and winograd.gains(self._weight, *features.shape[2:])
-                return (self._winograd if gains else self._direct)(features, relu, skip)
-            if relu and features.is_cuda and torch.version.cuda and torch.backends.cudnn.enabled:
-                given: Any = (self._bias, *self._geometry.values())
-                if skip is None:
-                    return torch.cudnn_convolution_relu(features, self._weight, *given)
-                return torch.cudnn_convolution_add_relu(features, self._weight, skip, 1, *given)
+        if self._uses_onednn and features.dim() == 4 and features.numel() and not features.requires_grad:
+            gains = self._is_plain_3x3 and winograd.gains(self._weight, *features.shape[2:])
+            return (self._winograd if gains else self._direct)(features, relu, skip)
         result = torch.conv2d(features, self._weight, self._bias, **self._geometry)
         result = result if skip is None else result.add_(skip)
         return result.relu_() if relu else result

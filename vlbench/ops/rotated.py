@@ -9,7 +9,6 @@ from torch import Tensor
 from vlbench.geometry import rectangles
 from vlbench.geometry.convert import rboxes_to_quads
 from vlbench.geometry.nms import nms_quads
-from vlbench.ops.rotated_cuda import iou_on_cuda
 
 # These hold the temporaries on a device to a few hundred megabytes.
 BOUNDS_TESTS_PER_CHUNK = 1 << 23
@@ -34,11 +33,6 @@ def box_iou_rotated(
         raise ValueError(f"The boxes must be on one device, but are on {a.device} and {b.device}.")
     dtype = torch.float64 if torch.float64 in (a.dtype, b.dtype) else torch.float32
     a, b = a.detach().to(dtype), b.detach().to(dtype)
-    if a.is_cuda and a.numel() and b.numel():
-        if aligned:
-            return iou_on_cuda(a, b, mode == "iof")
-        blocks = a[:, None].split(max(BOUNDS_TESTS_PER_CHUNK // len(b), 1))
-        return torch.cat([iou_on_cuda(block, b, mode == "iof") for block in blocks])
     if a.device.type != "cpu":
         return iou_on_device(a, b, mode == "iof", aligned)
     kernel = rectangles.aligned_iou if aligned else rectangles.pairwise_iou

@@ -48,7 +48,7 @@ def best_device() -> str:
 
 
 def free_device_memory() -> None:
-    """Earlier jobs' networks and CUDA graphs are reference cycles, and a full GPU sets off no collection."""
+    """Earlier jobs' networks may be reference cycles, and a full GPU sets off no collection."""
     torch = sys.modules.get("torch")
     if torch and torch.cuda.is_initialized():
         gc.collect()

@@ -8,8 +8,6 @@ import torch
 
 from tests.devices import each_device
 from tests.methods.mmrotate.networks import CLASSES, blueprint, network, scene, step, with_quads
-from vlbench.methods.mmrotate.retina import BatchedRetina
-from vlbench.methods.training.graphs import STEADY_STEPS
 from vlbench.methods.vlrotate.network import VlrotateNetwork
 from vlbench.methods.vlrotate.settings import VlrotateSettings
 
@@ -61,7 +59,7 @@ def assert_same_step(fast, plain, views):
 def test_retinanets_batched_losses_are_its_heads(kind, device):
     plain = BUILDERS[kind]().to(device)
     fast = copy.deepcopy(plain)
-    fast._retina = BatchedRetina(fast.detector.bbox_head)
+    fast.prepare_for_gpu_training()
     first, twins = scene(0), scene(3)
     # Twins compete for their anchors, and a speck has none over the threshold.
     twins = with_quads(twins, [*twins.objects.quads, twins.objects.quads[0], [5, 5, 7, 5, 7, 6, 5, 6]])
@@ -96,43 +94,15 @@ def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("name", ["retinanet", "fcos", "h2rbox", "vlrotate"])
-def test_replayed_steps_are_the_usual_ones(name, monkeypatch):
-    replays, real = [], torch.cuda.CUDAGraph.replay
-    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(1) or real(graph))
-    plain = shaken(with_vlrotate() if name == "vlrotate" else network(name)).cuda()
-    fast = copy.deepcopy(plain)
-    fast.prepare_for_gpu_training()
-    for number, side in enumerate([160] * (STEADY_STEPS + 1) + [128, 160]):
-        views, results = [scene(number, side, side), scene(number + 1, side, side)], []
-        for detector in (fast, plain):
-            torch.manual_seed(number)
-            results.append(step(detector, views))
-        assert results[0] == pytest.approx(results[1], rel=1e-4)
-        assert (gradients(fast) - gradients(plain)).norm() < 1e-2 * gradients(plain).norm()
-        fast.after_step()
-        with torch.no_grad():
-            for ours, theirs in zip(fast.parameters(), plain.parameters(), strict=True):
-                if theirs.grad is not None:
-                    ours.copy_(theirs.sub_(1e-4 * theirs.grad.sign()))
-    assert len(replays) == 2 * 3
-    torch.testing.assert_close(fast.state_dict(), plain.state_dict(), atol=1e-4, rtol=1e-3)
-
-
-@pytest.mark.cuda
-def test_retinanet_queues_its_work_without_waiting():
-    detector, views = network("retinanet").cuda(), [scene(0), scene(1)]
-
-    def without_waiting(work):
-        work()
+def test_retinanet_queues_its_detections_without_waiting():
+    detector, images = network("retinanet").cuda().eval(), [scene(0).image]
+    detector.detector.bbox_head.test_cfg.score_thr = 0
+    detector.freeze_for_inference()
+    with torch.no_grad():
+        (expected,) = detector.detect(images)
         torch.cuda.set_sync_debug_mode("error")
         try:
-            return work()
+            finish = detector.start_detecting(images)
         finally:
             torch.cuda.set_sync_debug_mode("default")
-
-    detector.prepare_for_gpu_training()
-    assert without_waiting(lambda: detector.losses(views, 0))["loss_cls"] > 0
-    detector.eval().freeze_for_inference()
-    with torch.no_grad():
-        assert len(without_waiting(lambda: detector.start_detecting([views[0].image]))()) == 1
+    np.testing.assert_array_equal(finish()[0].scores, expected.scores)

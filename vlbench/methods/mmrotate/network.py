@@ -27,7 +27,6 @@ from vlbench.methods.mmrotate.stack import (
     QuadriBoxes,
     get_box_tensor,
 )
-from vlbench.methods.training.graphs import Replayed
 from vlbench.methods.training.network import Network
 from vlbench.methods.training.views import View
 from vlbench.ops.transfers import upload
@@ -45,7 +44,6 @@ class MMRotateNetwork(Network):
         if self._stock:
             config.data_preprocessor.update(bgr_to_rgb=False, non_blocking=True)
         self._retina: BatchedRetina | None = None
-        self._replayed: Replayed | None = None
         with quick_layers():
             self.detector = MODELS.build(config)
         # e2cnn's batch norm takes views that only the usual layout is sure to allow.
@@ -91,14 +89,7 @@ class MMRotateNetwork(Network):
         return lambda: [to_detections(sample.pred_instances) for sample in samples]
 
     def prepare_for_gpu_training(self) -> None:
-        if self._stock and type(self.detector.backbone).__name__ == "ResNet":
-            self._replayed = Replayed(self.detector.backbone, self.detector.neck)
-            self.detector.extract_feat = self._replayed
         self._batch_retina()
-
-    def after_step(self) -> None:
-        if self._replayed:
-            self._replayed.after_step()
 
     def freeze_for_inference(self) -> None:
         if self._stock:

@@ -1,4 +1,4 @@
-"""RetinaNet's decoding and its targets, for a whole batch and without waiting for the device.
+"""RetinaNet's decoding and its targets, for a whole batch at once.
 
 MMRotate's go image by image and level by level, and ask the device for a count at nearly every line.
 """
