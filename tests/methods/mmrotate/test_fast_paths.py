@@ -93,6 +93,20 @@ def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
             assert (gaps + (found.labels[:, None] != expected.labels)).min(axis=1).max() < 0.05
 
 
+@pytest.mark.parametrize("most", [100, 2000])
+def test_of_anchors_with_equal_scores_the_same_one_is_kept(most):
+    """VL-Rotate's alignment score is one for all the anchors of a place."""
+    plain, images = with_vlrotate().eval(), [scene(0).image]
+    plain.settings = VlrotateSettings(**{"lambda": 0})
+    plain.detector.bbox_head.test_cfg.update(score_thr=0, nms_pre=most)
+    fast = copy.deepcopy(plain)
+    fast.freeze_for_inference()
+    with torch.no_grad():
+        (found,), (expected,) = fast.detect(images), plain.detect(images)
+    assert len(found) == len(expected) > 10
+    assert abs(found.quads[:, None] - expected.quads).max(axis=2).min(axis=1).max() < 0.05
+
+
 @pytest.mark.cuda
 def test_retinanet_queues_its_detections_without_waiting():
     detector, images = network("retinanet").cuda().eval(), [scene(0).image]

@@ -33,14 +33,13 @@ class BatchedRetina:
         """The device picks and decodes each level's best scores. The function returned runs NMS on them."""
         head, levels = self._head, []
         for level, offsets, anchors in zip(logits, deltas, self._anchors_for(logits), strict=True):
-            flat = level.movedim(1, -1).flatten(1)
-            best, places = flat.topk(min(head.test_cfg.nms_pre, flat.shape[1]))
+            best, places = _best_first(level.movedim(1, -1).flatten(1).sigmoid(), head.test_cfg.nms_pre)
             rows, labels = places // head.num_classes, places % head.num_classes
-            chosen = offsets.movedim(1, -1).reshape(len(flat), -1, 5).take_along_dim(rows[..., None], dim=1)
+            chosen = offsets.movedim(1, -1).reshape(len(level), -1, 5).take_along_dim(rows[..., None], dim=1)
             levels.append((anchors[rows], chosen, best, labels))
         anchors, chosen, best, labels = (torch.cat(part, dim=1) for part in zip(*levels, strict=True))
         boxes = get_box_tensor(head.bbox_coder.decode(anchors.flatten(0, 1), chosen.flatten(0, 1)))
-        table = torch.cat([boxes.view_as(anchors), best.sigmoid()[..., None], labels[..., None]], dim=2)
+        table = torch.cat([boxes.view_as(anchors), best[..., None], labels[..., None]], dim=2)
         download = start_download(table.detach())
         return lambda: [self._suppress(rows, shape) for rows, shape in zip(download(), shapes, strict=True)]
 
@@ -98,6 +97,14 @@ class BatchedRetina:
             self._sizes, self._anchors = sizes, [get_box_tensor(level) for level in priors]
             self._valid_by_shape: dict[tuple[int, int], Tensor] = {}
         return self._anchors
+
+
+def _best_first(scores: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """Like `topk`, but of equal scores the first goes first. VL-Rotate's often tie, and NMS keeps one."""
+    count = scores.shape[1]
+    ranks = scores.view(torch.int32).long().mul_(count).sub_(torch.arange(count, device=scores.device))
+    places = ranks.topk(min(most, count)).indices
+    return scores.gather(1, places), places
 
 
 def _rows(levels: Sequence[Tensor], width: int) -> Tensor:
