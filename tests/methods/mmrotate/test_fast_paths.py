@@ -17,6 +17,14 @@ def without_tf32(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
+@pytest.fixture
+def stable_sort(monkeypatch):
+    def sort(values, dim=-1, descending=False):
+        return torch.sort(values, dim=dim, descending=descending, stable=True)
+
+    monkeypatch.setattr(torch.Tensor, "sort", sort)
+
+
 def with_vlrotate():
     text = np.random.default_rng(0).normal(size=(len(CLASSES), 32)).astype(np.float32)
     torch.manual_seed(0)
@@ -59,7 +67,7 @@ def assert_same_step(fast, plain, views):
 def test_retinanets_batched_losses_are_its_heads(kind, device):
     plain = BUILDERS[kind]().to(device)
     fast = copy.deepcopy(plain)
-    fast.prepare_for_gpu_training()
+    fast.prepare_for_gpu()
     first, twins = scene(0), scene(3)
     # Twins compete for their anchors, and a speck has none over the threshold.
     twins = with_quads(twins, [*twins.objects.quads, twins.objects.quads[0], [5, 5, 7, 5, 7, 6, 5, 6]])
@@ -71,7 +79,8 @@ def test_retinanets_batched_losses_are_its_heads(kind, device):
 @each_device
 @pytest.mark.parametrize("kind", BUILDERS)
 @pytest.mark.parametrize(("passing", "most"), [(150, 2000), (2000, 30)])
-def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
+@pytest.mark.parametrize("change", ["freeze_for_inference", "prepare_for_gpu"])
+def test_a_changed_retinanet_detects_the_same(kind, device, passing, most, change):
     plain, images = (
         shaken(BUILDERS[kind]()).to(device).eval(),
         [scene(number, 150, 120).image for number in (0, 1)],
@@ -85,7 +94,7 @@ def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
         settings.update(score_thr=float(scores[-2:].mean()), max_per_img=most)
         settings.nms.iou_threshold = 0.1
         fast = copy.deepcopy(plain)
-        fast.freeze_for_inference()
+        getattr(fast, change)()
         for found, expected in zip(fast.detect(images), plain.detect(images), strict=True):
             assert 5 < len(found) == len(expected) <= most
             np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-3)
@@ -93,14 +102,20 @@ def test_a_frozen_retinanet_detects_the_same(kind, device, passing, most):
             assert (gaps + (found.labels[:, None] != expected.labels)).min(axis=1).max() < 0.05
 
 
+@each_device
+@pytest.mark.parametrize("batched", [False, True])
 @pytest.mark.parametrize("most", [100, 2000])
-def test_of_anchors_with_equal_scores_the_same_one_is_kept(most):
+def test_of_anchors_with_equal_scores_the_same_one_is_kept(most, batched, device, request):
     """VL-Rotate's alignment score is one for all the anchors of a place."""
-    plain, images = with_vlrotate().eval(), [scene(0).image]
+    plain, images = with_vlrotate().to(device).eval(), [scene(0).image]
     plain.settings = VlrotateSettings(**{"lambda": 0})
     plain.detector.bbox_head.test_cfg.update(score_thr=0, nms_pre=most)
     fast = copy.deepcopy(plain)
-    fast.freeze_for_inference()
+    if batched:
+        request.getfixturevalue("stable_sort")
+        fast.prepare_for_gpu()
+    else:
+        fast.freeze_for_inference()
     with torch.no_grad():
         (found,), (expected,) = fast.detect(images), plain.detect(images)
     assert len(found) == len(expected) > 10

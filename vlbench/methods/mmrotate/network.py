@@ -88,21 +88,21 @@ class MMRotateNetwork(Network):
         samples = self.detector.predict(inputs, samples, rescale=False)
         return lambda: [to_detections(sample.pred_instances) for sample in samples]
 
-    def prepare_for_gpu_training(self) -> None:
-        self._batch_retina()
+    def prepare_for_gpu(self) -> None:
+        if self._is_retinanet:
+            self._retina = BatchedRetina(self.detector.bbox_head)
 
     def freeze_for_inference(self) -> None:
         if self._stock:
             fuse_layers(self.detector)
-        self._batch_retina()
-        # A GPU convolves a whole map sooner than it can say which scores passed.
-        if self._retina and self.device.type == "cpu":
+        if self.device.type != "cpu":
+            self.prepare_for_gpu()
+        elif self._is_retinanet:
             use_sparse_boxes(self.detector.bbox_head)
 
-    def _batch_retina(self) -> None:
-        head = getattr(self.detector, "bbox_head", None)
-        if self._stock and type(head).__name__ == "RetinaHead":
-            self._retina = BatchedRetina(head)
+    @property
+    def _is_retinanet(self) -> bool:
+        return self._stock and type(getattr(self.detector, "bbox_head", None)).__name__ == "RetinaHead"
 
     def batch(
         self, images: Sequence[Image], objects: Sequence[Objects] | None = None

@@ -1,6 +1,8 @@
 """RetinaNet's decoding and its targets, for a whole batch at once.
 
 MMRotate's go image by image and level by level, and ask the device for a count at nearly every line.
+Of equal scores these take the first, as a stable sort does. MMRotate's sort is not stable on a CPU, so there
+its own code runs, and gives its own answers.
 """
 
 from collections.abc import Callable, Sequence
