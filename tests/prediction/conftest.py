@@ -22,8 +22,8 @@ def workspace(tmp_path_factory, square_finder):
     """Holds a toy that was trained on images of `SIDE` px, which it sees at half that size."""
     workspace = Workspace(tmp_path_factory.mktemp("a café"))
     source = workspace.datasets / "squares"
-    for split in ("train", "test"):
-        squares = [(20 + 60 * label, 100, label) for label in range(len(CLASSES))]
+    for split, top in (("train", 100), ("test", 140)):
+        squares = [(20 + 60 * label, top, label) for label in range(len(CLASSES))]
         save_scene(
             source / split / "images" / f"{split}.png", SIDE, SIDE, squares, source / split / "labelTxt"
         )

@@ -95,8 +95,8 @@ def test_the_paper_preset_has_the_papers_first_stage(name, depth):
 def test_the_paper_preset_rescales_and_mirrors_pixels_and_boxes_together(monkeypatch):
     rcnn, seen = network("faster"), []
     monkeypatch.setattr(rcnn, "blueprint", rcnn_for(FASTER_RCNN, setup_for(preset="paper"))[0])
-    monkeypatch.setattr(rcnn, "batch", lambda *batch: seen.extend(zip(*batch, strict=True)) or ())
-    monkeypatch.setattr(rcnn.detector, "loss", dict)
+    monkeypatch.setattr(rcnn, "batch", lambda *batch: seen.extend(zip(*batch, strict=True)) or batch)
+    monkeypatch.setattr(rcnn.detector, "loss", lambda *batch: {})
     np.random.seed(0)
     rcnn.losses([VIEW] * 40, 0)
 
