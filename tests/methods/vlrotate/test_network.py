@@ -73,10 +73,10 @@ def test_the_replayed_loss_is_the_heads_own_and_gradients_split_by_image(base):
     by_image = trace.channel_gradients(plain)
     assert by_image.shape == (2, WIDTH)
     assert by_image.abs().sum(dim=1).all()
-    if biases := [
-        layer.bias for layer in network.site.class_layers if getattr(layer, "bias", None) is not None
-    ]:
-        expected = sum(torch.autograd.grad(plain, biases))
+    if layers := [layer for layer in network.site.class_layers if getattr(layer, "bias", None) is not None]:
+        # Asking for the biases alone crashes torch 2.11.
+        plain.backward()
+        expected = sum(layer.bias.grad for layer in layers)
         torch.testing.assert_close(by_image.sum(dim=0), expected, atol=1e-5, rtol=1e-3)
 
 
