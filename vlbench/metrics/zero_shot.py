@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from vlbench.metrics.evaluator import ApKind, Evaluator, Rule, Summary
 MAX_DETECTIONS = 100
 IOU = 0.5
 RECALL_IOUS = (0.4, IOU, 0.6)
+
+Scores = TypeVar("Scores", float, np.ndarray)
 
 
 class ZeroShotEvaluator:
@@ -56,7 +59,7 @@ class ZeroShotEvaluator:
                 if any(name in summary.per_class for name in names)
             }
             if len(means) == 2:
-                means["hm"] = _harmonic_mean(means["seen"], means["unseen"])
+                means["hm"] = harmonic_mean(means["seen"], means["unseen"])
             scores |= {f"gzsd/{kind}/{group}": value for group, value in means.items()}
         return scores
 
@@ -89,5 +92,7 @@ def _mean_recall(summary: Summary, names: Sequence[str]) -> float:
     return fmean(summary.recall.get(name, 0.0) for name in names)
 
 
-def _harmonic_mean(seen: float, unseen: float) -> float:
-    return 2 * seen * unseen / (seen + unseen) if seen + unseen else 0.0
+def harmonic_mean(seen: Scores, unseen: Scores) -> Scores:
+    """0 where both are."""
+    total = seen + unseen
+    return 2 * seen * unseen / (total + (total == 0))

@@ -36,11 +36,10 @@ class RunInputs:
 
     def unlabelled(self, test: EvaluationSet) -> list[Sample]:
         """The val images or, where val is tested on or absent, the training images outside the draw."""
-        barred = {sample.image_digest for sample in test.dataset.images(test.split)}
         split = "val" if "val" in test.dataset.ids and test.split != "val" else "train"
-        if split == "train":
-            drawn = {sample.image_digest for sample in self.training.samples}
-            barred = drawn if test.split == "train" else drawn | barred
+        tested = test.dataset.images(test.split) if test.split != split else []
+        drawn = self.training.samples if split == "train" else ()
+        barred = {sample.image_digest for sample in (*tested, *drawn)}
         return [sample for sample in test.dataset.images(split) if sample.image_digest not in barred]
 
 
@@ -60,8 +59,11 @@ class InputCache:
             lambda: [replace(test, conditions=[*test.conditions, *own]) for test in built_in],
         )
 
+        def copies(boxes: Boxes) -> set[Path]:
+            return self._once([*place, boxes, "copies"], lambda: self._test_copies(spec, boxes))
+
         def whole(boxes: Boxes) -> TrainingSet:
-            return self._once([*place, boxes], lambda: self._training(spec, boxes))
+            return self._once([*place, boxes], lambda: self._training(spec, boxes, copies(boxes)))
 
         def drawn(boxes: Boxes) -> tuple[Draw | None, TrainingSet]:
             key = [*place, settings.shots, settings.shot_mode, spec.seed, boxes]
@@ -69,8 +71,9 @@ class InputCache:
 
         usual: Boxes = "horizontal" if spec.protocol.zero_shot else "oriented"
         draw, training = drawn("oriented" if spec.method.oriented else usual)
-        copies = self._once([*place, "copies"], lambda: len(self._test_copies(spec, usual)))
-        return RunInputs(draw, training, drawn(usual)[1].digest, whole(usual).digest, tests, copies)
+        return RunInputs(
+            draw, training, drawn(usual)[1].digest, whole(usual).digest, tests, len(copies(usual))
+        )
 
     def _once(self, key: list[Any], make: Callable[[], Made]) -> Made:
         if (name := digest(key)) not in self._made:
@@ -90,10 +93,9 @@ class InputCache:
         classes = tuple(dict.fromkeys(mapping.values()))
         return classes, with_classes(samples, own, mapping, classes)
 
-    def _training(self, spec: RunSpec, boxes: Boxes) -> TrainingSet:
+    def _training(self, spec: RunSpec, boxes: Boxes, copies: set[Path]) -> TrainingSet:
         protocol = spec.protocol
         parts = [self._labelled(spec, split, boxes) for split in self._splits(spec)[0]]
-        copies = self._test_copies(spec, boxes)
         samples = tuple(sample for _, part in parts for sample in part if sample.path not in copies)
         if copies and not samples:
             raise VlbenchError(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vlbench.geometry.jit import kernel
 from vlbench.metrics.evaluator import RECALL_STEPS, Evaluator, Ranking
-from vlbench.metrics.zero_shot import IOU, ZeroShotEvaluator
+from vlbench.metrics.zero_shot import IOU, ZeroShotEvaluator, harmonic_mean
 
 Counts = NDArray[np.uint8]
 """How many times each image (rows) is in each resample (columns)."""
@@ -41,7 +41,7 @@ def resampled_zero_shot(evaluator: ZeroShotEvaluator, counts: Counts) -> dict[st
     """The mAPs that the whole test set has, under the keys of its metrics."""
     groups = {"seen": evaluator.seen, "unseen": evaluator.unseen}
     gzsd = {group: resampled_maps(evaluator.gzsd, counts, names) for group, names in groups.items()}
-    gzsd["hm"] = 2 * gzsd["seen"] * gzsd["unseen"] / np.maximum(gzsd["seen"] + gzsd["unseen"], 1e-300)
+    gzsd["hm"] = harmonic_mean(gzsd["seen"], gzsd["unseen"])
     maps = {f"gzsd/map/{group}": values for group, values in gzsd.items() if not np.isnan(values).all()}
     if not evaluator.zsd[IOU].has_objects:
         return maps
