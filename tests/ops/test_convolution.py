@@ -69,11 +69,12 @@ def test_gradients_still_reach_the_input():
 
 
 @needs_onednn
-def test_large_maps_take_winograds_way(monkeypatch):
+@pytest.mark.parametrize(("threads", "expected"), [(1, [32]), (8, [])])
+def test_large_maps_take_winograds_way_on_few_threads(threads, expected, monkeypatch):
     sides, real = [], winograd._transform_inputs
     monkeypatch.setattr(winograd, "_transform_inputs", lambda *a: sides.append(a[0].shape[1]) or real(*a))
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     layer = frozen(nn.Conv2d(128, 128, 3, padding=1))
     for side in (5, 32):
         layer(torch.randn(1, 128, side, side))
-    assert sides == [32]
+    assert sides == expected

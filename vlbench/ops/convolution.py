@@ -15,9 +15,18 @@ def freeze_convolutions(network: nn.Module, shapes: int = 1) -> None:
 
     `shapes` is how many sizes of map each meets in a pass. On a CPU each size takes a copy of the weights.
     """
-    for layer in network.modules():
-        if type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str):
-            layer.forward = FrozenConvolution(layer, shapes)  # type: ignore[method-assign, assignment]
+    for layer in plain_convolutions(network):
+        layer.forward = FrozenConvolution(layer, shapes)
+
+
+def plain_convolutions(network: nn.Module) -> list[Any]:
+    layers = (layer for layer in network.modules() if type(layer) is nn.Conv2d)
+    return [layer for layer in layers if layer.padding_mode == "zeros" and not isinstance(layer.padding, str)]
+
+
+def is_plain_3x3(layer: nn.Conv2d) -> bool:
+    spacings = {layer.stride, layer.padding, layer.dilation}
+    return layer.kernel_size == (3, 3) and spacings == {(1, 1)} and layer.groups == 1
 
 
 class FrozenConvolution:
@@ -28,7 +37,7 @@ class FrozenConvolution:
         self._geometry = {key: getattr(layer, key) for key in ("stride", "padding", "dilation", "groups")}
         on_cpu = self._weight.is_cpu and self._weight.dtype == torch.float32
         self._uses_onednn = on_cpu and torch.backends.mkldnn.is_available()
-        self._is_plain_3x3 = (layer.kernel_size, *self._geometry.values()) == ((3, 3), *[(1, 1)] * 3, 1)
+        self._is_plain_3x3 = is_plain_3x3(layer)
 
     def __call__(self, features: Tensor, relu: bool = False, skip: Tensor | None = None) -> Tensor:
         """`skip` is added before the ReLU, and may be overwritten."""

@@ -1,4 +1,4 @@
-"""3 x 3 convolutions for inference on a CPU, by Winograd's F(4 x 4, 3 x 3) (Lavin and Gray, CVPR 2016).
+"""3 x 3 convolutions on a CPU, by Winograd's F(4 x 4, 3 x 3) (Lavin and Gray, CVPR 2016).
 
 It takes a quarter of the multiplications. torch's own CPU kernels are direct, and cuDNN needs no help.
 """
@@ -16,7 +16,7 @@ POINTS = WINDOW**2
 TILES_PER_PASS = 160
 """Enough to use each transformed weight often, and few enough for the inputs to stay in cache."""
 FEWEST_TILES = 9
-FEWEST_CHANNELS = 8
+FEWEST_CHANNELS = 24
 """Of `inputs * outputs / (inputs + outputs)`, for each of torch's threads: the transforms use only one."""
 
 _LANES = 64
@@ -25,6 +25,7 @@ _ROW = WINDOW * _LANES
 _TWO, _FOUR, _FIVE, _EIGHT = np.float32(2), np.float32(4), np.float32(5), np.float32(8)
 # Interpolation at 0, 1, -1, 2, -2 and infinity, for one axis.
 _KERNEL = torch.tensor([[6.0, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+_KERNELS = torch.kron(_KERNEL, _KERNEL)
 
 
 def gains(weight: Tensor, height: int, width: int) -> bool:
@@ -38,28 +39,53 @@ class WinogradConvolution:
 
     def __init__(self, weight: Tensor, bias: Tensor | None, shapes: int = 1) -> None:
         outputs, inputs = weight.shape[:2]
-        transformed = torch.kron(_KERNEL, _KERNEL) @ weight.permute(2, 3, 0, 1).reshape(9, -1)
+        transformed = _KERNELS @ weight.permute(2, 3, 0, 1).reshape(9, -1)
         self._multiply = PackedConvolution(transformed.view(-1, inputs, 1, 1), groups=POINTS, shapes=shapes)
         self._bias = np.zeros(outputs, np.float32) if bias is None else bias.numpy()
 
     def __call__(self, features: Tensor, relu: bool = False, skip: Tensor | None = None) -> Tensor:
         """`skip` is added before the ReLU, and may be overwritten."""
         images, inputs, height, width = features.shape
-        source = features.permute(0, 2, 3, 1).contiguous().numpy()
         if skip is None:
-            result = features.new_empty(images, height, width, len(self._bias))
+            shape = (images, len(self._bias), height, width)
+            result = torch.empty(shape, dtype=features.dtype, memory_format=torch.channels_last)
         else:
-            result = skip.permute(0, 2, 3, 1).contiguous()
-        total = images * -(-height // TILE) * -(-width // TILE)
+            result = skip.contiguous(memory_format=torch.channels_last)
+        source, target, total = _pixels(features), _pixels(result), count_tiles(features)
         step = -(-total // -(-total // TILES_PER_PASS))
         # The last pass multiplies some stale tiles too, so that all passes have one shape.
         tiles = features.new_empty(1, 1, step, POINTS * inputs)
         for first in range(0, total, step):
-            _transform_inputs(source, first, tiles.numpy()[0, 0, : total - first])
+            _transform_inputs(source, first, tiles.numpy()[0, 0, : total - first], False)
             products = self._multiply(tiles.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).contiguous()
             fresh = products.numpy()[0, 0, : total - first]
-            _transform_outputs(fresh, first, self._bias, relu, skip is not None, result.numpy())
-        return result.permute(0, 3, 1, 2)
+            _transform_outputs(fresh, first, self._bias, relu, skip is not None, target)
+        return result
+
+
+def weight_gradient(features: Tensor, gradient: Tensor) -> Tensor:
+    """Of the convolution of `features` whose result has this `gradient`."""
+    inputs, outputs, total = features.shape[1], gradient.shape[1], count_tiles(features)
+    source, slopes = _pixels(features), _pixels(gradient)
+    windows, tiles = (features.new_empty(TILES_PER_PASS, POINTS * width) for width in (inputs, outputs))
+    summed = features.new_zeros(POINTS, outputs, inputs)
+    for first in range(0, total, TILES_PER_PASS):
+        windows, tiles = windows[: total - first], tiles[: total - first]
+        _transform_inputs(source, first, windows.numpy(), False)
+        _transform_inputs(slopes, first, tiles.numpy(), True)
+        summed.baddbmm_(
+            tiles.view(-1, POINTS, outputs).permute(1, 2, 0), windows.view(-1, POINTS, inputs).transpose(0, 1)
+        )
+    return (_KERNELS.T @ summed.flatten(1)).view(3, 3, outputs, inputs).permute(2, 3, 0, 1)
+
+
+def count_tiles(features: Tensor) -> int:
+    images, _, height, width = features.shape
+    return images * -(-height // TILE) * -(-width // TILE)
+
+
+def _pixels(features: Tensor) -> NDArray:
+    return features.permute(0, 2, 3, 1).contiguous().numpy()
 
 
 @inlined
@@ -102,8 +128,20 @@ def _from_points(values: NDArray, at: int, step: int) -> None:
     values[at + 3 * step] = (b - c) + _EIGHT * (d - e) + f
 
 
+@inlined
+def _back_to_points(values: NDArray, at: int, step: int) -> None:
+    """The transpose of `_from_points`, on the middle four values."""
+    _, a, b, c, d, _ = _six(values, at, step)
+    values[at] = a
+    values[at + step] = (a + c) + (b + d)
+    values[at + 2 * step] = (a + c) - (b + d)
+    values[at + 3 * step] = (a + _FOUR * c) + (_TWO * b + _EIGHT * d)
+    values[at + 4 * step] = (a + _FOUR * c) - (_TWO * b + _EIGHT * d)
+    values[at + 5 * step] = d
+
+
 @kernel
-def _transform_inputs(images: NDArray, first: int, tiles: NDArray) -> None:
+def _transform_inputs(images: NDArray, first: int, tiles: NDArray, are_gradients: bool) -> None:
     _, height, width, channels = images.shape
     source, window = images.reshape(-1), np.zeros(POINTS * _LANES, np.float32)
     for index, target in enumerate(tiles):
@@ -118,10 +156,16 @@ def _transform_inputs(images: NDArray, first: int, tiles: NDArray) -> None:
                 else:
                     window[point * _LANES : (point + 1) * _LANES] = 0
             for lane in range(_ROW):
-                _to_points(window, lane, _ROW)
+                if are_gradients:
+                    _back_to_points(window, lane, _ROW)
+                else:
+                    _to_points(window, lane, _ROW)
             for row in range(WINDOW):
                 for lane in range(_LANES):
-                    _to_points(window, row * _ROW + lane, _LANES)
+                    if are_gradients:
+                        _back_to_points(window, row * _ROW + lane, _LANES)
+                    else:
+                        _to_points(window, row * _ROW + lane, _LANES)
             for point in range(POINTS):
                 _copy(window, point * _LANES, target, point * channels + channel, count)
 

@@ -38,7 +38,7 @@ def train_and_detect(detector):
     test_cfg, view = detector.detector.test_cfg, scene(0, 96, 128)
     test_cfg.get("rcnn", test_cfg).update(score_thr=0, nms_pre=20)
     with simulated_device():
-        detector.to(DEVICE).train().prepare_for_gpu()
+        detector.to(DEVICE).train().prepare_for_training()
         terms = detector.losses([view], progress=0.9)
         torch.stack(list(terms.values())).sum().backward()
         detector.eval().freeze_for_inference()

@@ -8,6 +8,8 @@ import torch
 
 from tests.devices import each_device
 from tests.methods.mmrotate.networks import CLASSES, blueprint, network, scene, step, with_quads
+from vlbench.methods.mmrotate.detectors import DETECTORS
+from vlbench.methods.training.loop import seed_backends
 from vlbench.methods.vlrotate.network import VlrotateNetwork
 from vlbench.methods.vlrotate.settings import VlrotateSettings
 
@@ -25,10 +27,10 @@ def stable_sort(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "sort", sort)
 
 
-def with_vlrotate():
+def with_vlrotate(slim=True):
     text = np.random.default_rng(0).normal(size=(len(CLASSES), 32)).astype(np.float32)
     torch.manual_seed(0)
-    detector = VlrotateNetwork(blueprint("retinanet"), text, VlrotateSettings())
+    detector = VlrotateNetwork(blueprint("retinanet", slim), text, VlrotateSettings())
     detector.initialise()
     return detector.train()
 
@@ -74,6 +76,50 @@ def test_retinanets_batched_losses_are_its_heads(kind, device):
     twins.objects.labels[-2] = 1
     for views in ([first, scene(1, 96, 128)], [twins, first], [with_quads(first, []), twins]):
         assert_same_step(fast, plain, views)
+
+
+def as_if_pretrained(detector):
+    backbone = detector.detector.backbone
+    if type(backbone).__name__ == "ResNet":
+        backbone.frozen_stages, backbone.norm_eval = 1, True
+    return shaken(detector).train()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name == "retinanet" else pytest.mark.full)
+        for name in [*DETECTORS, "vlrotate"]
+    ],
+)
+def test_a_full_size_detector_takes_the_same_step_on_a_cpu(name, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    steps = []
+    for prepared in (False, True):
+        built = with_vlrotate(slim=False) if name == "vlrotate" else network(name, slim=False)
+        detector = as_if_pretrained(built)
+        if prepared:
+            detector.prepare_for_training()
+        seed_backends(0, 1)
+        terms = detector.losses([scene(0, 192, 192), scene(1)], progress=0.9)
+        # Rounding reorders a second stage's proposals, and so changes which are sampled.
+        terms = {key: term for key, term in terms.items() if "rpn" in key} or terms
+        sum(terms.values()).backward()
+        steps.append((terms, [each.grad for each in detector.parameters() if each.grad is not None]))
+    (expected_terms, expected), (terms, found) = steps
+    torch.testing.assert_close(terms, expected_terms, rtol=1e-3, atol=0)
+    floor = 1e-5 * gradients(detector).norm()
+    for one, other in zip(found, expected, strict=True):
+        assert (one - other).norm() < 0.02 * other.norm() + floor
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_only_norms_with_fixed_statistics_are_folded(fixed, monkeypatch):
+    detector, calls, real = network("retinanet", slim=False), [], torch.nn.functional.batch_norm
+    monkeypatch.setattr(torch.nn.functional, "batch_norm", lambda *a, **k: calls.append(1) or real(*a, **k))
+    (as_if_pretrained(detector) if fixed else detector).prepare_for_training()
+    detector.losses([scene(0)], progress=0)
+    assert len(calls) == (0 if fixed else 53)
 
 
 @each_device

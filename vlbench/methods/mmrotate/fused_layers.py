@@ -1,11 +1,18 @@
-"""Hands each ReLU and skip connection to the convolution before it, which saves passes over the features."""
+"""Hands norms, ReLUs and skip connections to the convolution before them, saving passes over the features."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from torch import Tensor, nn
 
-from vlbench.methods.mmrotate.stack import BasicBlock, Bottleneck, ConvModule, fuse_conv_bn
+from vlbench.methods.mmrotate.stack import (
+    BasicBlock,
+    Bottleneck,
+    ConvModule,
+    efficient_conv_bn_eval_forward,
+    fuse_conv_bn,
+)
 from vlbench.ops.convolution import freeze_convolutions
 
 PYRAMID_LEVELS = 5
@@ -24,6 +31,17 @@ def fuse_layers(detector: Any) -> None:
             block.forward = partial(block.conv, relu=True)
     for part in detector.children():
         freeze_convolutions(part, 1 if part in (detector.backbone, detector.neck) else PYRAMID_LEVELS)
+
+
+def fold_fixed_norms(backbone: Any) -> None:
+    """For training a ResNet whose norms keep their statistics. Their scales and shifts still learn."""
+    if type(backbone).__name__ != "ResNet" or not backbone.norm_eval:
+        return
+    for block in backbone.modules():
+        for layer, norm in pairwise(block.children()):
+            if type(layer) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                layer.forward = partial(efficient_conv_bn_eval_forward, norm, layer)  # type: ignore[method-assign]
+                norm.forward = nn.Identity().forward  # type: ignore[method-assign]
 
 
 def _residual_block(layers: list[nn.Conv2d], downsample: nn.Module | None, inputs: Tensor) -> Tensor:

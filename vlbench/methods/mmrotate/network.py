@@ -14,7 +14,7 @@ from vlbench.geometry.convert import hboxes_to_quads, quads_to_hboxes, rboxes_to
 from vlbench.methods.mmrotate import any_size  # noqa: F401 (registers its parts)
 from vlbench.methods.mmrotate.config import model_config
 from vlbench.methods.mmrotate.equivariant import quick_layers
-from vlbench.methods.mmrotate.fused_layers import fuse_layers
+from vlbench.methods.mmrotate.fused_layers import fold_fixed_norms, fuse_layers
 from vlbench.methods.mmrotate.plan import MMRotateBlueprint
 from vlbench.methods.mmrotate.retina import BatchedRetina
 from vlbench.methods.mmrotate.sparse_boxes import use_sparse_boxes
@@ -29,6 +29,7 @@ from vlbench.methods.mmrotate.stack import (
 )
 from vlbench.methods.training.network import Network
 from vlbench.methods.training.views import View
+from vlbench.ops.training_convolution import quicken_convolutions
 from vlbench.ops.transfers import upload
 from vlbench.weights.load import load_state
 
@@ -91,6 +92,13 @@ class MMRotateNetwork(Network):
     def prepare_for_gpu(self) -> None:
         if self._is_retinanet:
             self._retina = BatchedRetina(self.detector.bbox_head)
+
+    def prepare_for_training(self) -> None:
+        if self.device.type != "cpu":
+            self.prepare_for_gpu()
+        elif self._stock and not self.blueprint.slim:  # Slim layers are too small to gain.
+            fold_fixed_norms(self.detector.backbone)
+            quicken_convolutions(self.detector)
 
     def freeze_for_inference(self) -> None:
         if self._stock:

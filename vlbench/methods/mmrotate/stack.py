@@ -20,6 +20,7 @@ with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
     from mmdet.structures import DetDataSample
     from mmdet.structures.bbox import HorizontalBoxes, get_box_tensor
     from mmengine import Config, ConfigDict, MMLogger
+    from mmengine.model.efficient_conv_bn_eval import efficient_conv_bn_eval_forward
     from mmengine.structures import InstanceData
     from mmrotate.models import H2RBoxDetector, SASAssigner
     from mmrotate.registry import MODELS, TASK_UTILS
@@ -54,6 +55,7 @@ __all__ = [
     "QuadriBoxes",
     "RotatedBoxes",
     "SASAssigner",
+    "efficient_conv_bn_eval_forward",
     "fuse_conv_bn",
     "get_box_tensor",
 ]

@@ -109,8 +109,7 @@ def fit(
 ) -> None:
     """Train in place, from the job's checkpoint if it has one, and leave `losses.csv` in its folder."""
     network.to(context.device).train()
-    if context.device == "cuda":
-        network.prepare_for_gpu()
+    network.prepare_for_training()
     training = _Training(network, make_optimiser(network, recipe, network.rate_factors()))
     checkpoint = context.scratch(job) / "checkpoint.pt"
     if can_resume(checkpoint, context):

@@ -37,8 +37,8 @@ class Network(nn.Module, ABC):
         found = self.detect(images)
         return lambda: found
 
-    def prepare_for_gpu(self) -> None:
-        """Called once it is on a GPU, for changes that pay only there."""
+    def prepare_for_training(self) -> None:
+        """Called once, on its device and in training mode, for changes that speed training up."""
 
     def rate_factors(self) -> dict[Tensor, float]:
         """For the weights that learn at a multiple of the recipe's rate."""
