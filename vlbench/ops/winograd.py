@@ -30,6 +30,8 @@ _KERNELS = torch.kron(_KERNEL, _KERNEL)
 
 def gains(weight: Tensor, height: int, width: int) -> bool:
     outputs, inputs = weight.shape[:2]
+    # From VL-Rotate's 1,024 channels, the direct kernel takes as long for a few outputs as for 64.
+    outputs = max(outputs, 64) if inputs >= 1024 else outputs
     wide = inputs * outputs >= FEWEST_CHANNELS * torch.get_num_threads() * (inputs + outputs)
     return wide and height * width >= FEWEST_TILES * TILE**2
 

@@ -90,7 +90,7 @@ class Sweep:
                 if (key := _identity(job.part.model)) not in loaded:
                     loaded[key] = job.part.model.load(context)
                 self._heads[job] = loaded[key]
-        # On a CPU a batch is no quicker, and could change the last bits of a resumed run's results.
+        # On a CPU a batch gains only on small images, and could change a resumed run's last bits.
         self._batch_size = 1 if context.device == "cpu" else GPU_BATCH
 
     def detect(
