@@ -14,7 +14,7 @@ from vlbench.results.store import Store
 from vlbench.runner import provenance
 
 EFFICIENCY = 0.6
-"""A whole detector's rate as a share of one wide convolution's: near the lowest of RetinaNet's on a CPU."""
+"""A whole detector's rate as a share of one wide convolution's: a little under RetinaNet's on a CPU."""
 TELLING_SECONDS = 60
 """A shorter job's time is mostly imports."""
 
