@@ -17,6 +17,7 @@ from tests.data.samples import (
 from vlbench.data.dataset import open_dataset
 from vlbench.data.images import read_image
 from vlbench.data.prepare import prepare
+from vlbench.data.synthetic import write_scenes
 from vlbench.errors import VlbenchError
 from vlbench.progress import Monitor
 
@@ -60,6 +61,13 @@ def test_only_long_jobs_get_a_bar(dior, workspace, tmp_path):
     prepare(workspace, "dior-cloudy", write=tmp_path / "written", monitor=bars)
     reading = {f"Reading train {part}": (100, 100) for part in ("oriented labels", "images", "pixels")}
     assert bars.finished == reading | {"Writing images": (2, 2)}
+
+
+def test_test_images_that_are_in_val_are_counted(tmp_path, workspace):
+    write_scenes(tmp_path / "scenes", 2, 2, 2, size=128, seed=0)
+    shutil.copy(*(next(tmp_path.glob(f"scenes/JPEGImages*/{split}-*")) for split in ("test", "val")))
+    oddities = prepare(workspace, "mine", tmp_path / "scenes").oddities
+    assert oddities["test images that are also in val (not trained on when this split is tested)"] == 1
 
 
 def test_oddities_are_counted_and_kept(dior, workspace):

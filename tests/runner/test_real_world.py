@@ -10,6 +10,7 @@ from tests.data.samples import snapshot
 from tests.runner import toy
 from tests.runner.test_run import count_calls, due, outputs
 from vlbench.data.prepare import prepare
+from vlbench.data.synthetic import write_scenes
 from vlbench.errors import VlbenchError
 from vlbench.geometry.convert import quad_areas
 from vlbench.report.build import build_report
@@ -118,3 +119,33 @@ def test_copies_of_test_images_are_neither_trained_nor_adapted_on(run_toy, sourc
     prepare(other, "scenes", source)
     with pytest.raises(VlbenchError, match="Every training image of 'scenes' is also a test image"):
         run_toy(where=other)
+
+
+def across_datasets(source, workspace, target_split):
+    """The inputs of a benchmark that trains on `source` and tests on `target`, the folder beside it."""
+    for name, folder in (("scenes", source), ("target", source.with_name("target"))):
+        prepare(workspace, name, folder)
+    benchmark = source.with_name("across.yaml")
+    benchmark.write_text(
+        "format: 1\ntask: few-shot\ndataset: scenes\ntest_split: test\n"
+        f"target: {{dataset: target, test_split: {target_split}, classes: {{ship: ship}}}}\n"
+    )
+    (spec,), _ = resolve(Request(["toy"], benchmark=benchmark))
+    return InputCache(workspace).inputs(spec)
+
+
+def test_copies_of_the_targets_test_images_are_not_trained_on(source, other):
+    write_scenes(source.with_name("target"), 4, 2, 2, size=128, seed=9)
+    copied = across_datasets(source, other, "test").training.samples[0]
+    shutil.copy(next(source.parent.glob("target/JPEGImages-test/*")), copied.path)
+    inputs = across_datasets(source, other, "test")
+    assert inputs.test_copies == 1
+    assert copied.id not in [sample.id for sample in inputs.training.samples]
+
+
+def test_a_tested_training_split_is_not_adapted_on(source, other):
+    write_scenes(source.with_name("target"), 4, 2, 2, size=128, seed=9)
+    (source.with_name("target") / "ImageSets/Main/val.txt").unlink()
+    inputs = across_datasets(source, other, "train")
+    assert len(inputs.tests[1].samples) == 4
+    assert inputs.unlabelled(inputs.tests[1]) == []

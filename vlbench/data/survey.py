@@ -83,9 +83,10 @@ def _label_oddities(dataset: Dataset, split: str, boxes: Boxes, samples: list[Sa
 def _split_oddities(dataset: Dataset, samples: dict[str, list[Sample]]) -> Counter[str]:
     listed = {key for ids in dataset.ids.values() for key in ids}
     present = {key for split in dataset.ids for key in dataset.layout.image_files(split)}
-    trained = {sample.image_digest for sample in samples.get("train", [])}
     counts = Counter({"images with no label file or in no split (left out)": len(present - listed)})
-    for split in sorted(samples.keys() - {"train"}):
-        repeated = sum(sample.image_digest in trained for sample in samples[split])
-        counts[f"{split} images that are also in train (not trained on when this split is tested)"] = repeated
+    for used in ("train", "val"):
+        digests = {sample.image_digest for sample in samples.get(used, [])}
+        for split in sorted(samples.keys() - {"train", used}):
+            phrase = f"{split} images that are also in {used} (not trained on when this split is tested)"
+            counts[phrase] = sum(sample.image_digest in digests for sample in samples[split])
     return counts

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
 from vlbench.corruptions.names import CONDITIONS
+from vlbench.data.catalogue import base_name
 from vlbench.data.classes import class_key
 from vlbench.data.conditions import UserCorruption, conditions
 from vlbench.data.dataset import Dataset, Sample, open_dataset, with_classes
@@ -37,7 +39,7 @@ class RunInputs:
     def unlabelled(self, test: EvaluationSet) -> list[Sample]:
         """The val images or, where val is tested on or absent, the training images outside the draw."""
         split = "val" if "val" in test.dataset.ids and test.split != "val" else "train"
-        tested = test.dataset.images(test.split) if test.split != split else []
+        tested = test.dataset.images(test.split)
         drawn = self.training.samples if split == "train" else ()
         barred = {sample.image_digest for sample in (*tested, *drawn)}
         return [sample for sample in test.dataset.images(split) if sample.image_digest not in barred]
@@ -109,11 +111,18 @@ class InputCache:
         return training
 
     def _test_copies(self, spec: RunSpec, boxes: Boxes) -> set[Path]:
-        """The training images that the test split has too, unless the protocol means to test on them."""
-        trained, tested = self._splits(spec)
-        held_out = {sample.image_digest for sample in self._images(spec.dataset, tested)}
-        splits = (self._samples(spec.dataset, split, boxes) for split in trained if split != tested)
-        return {sample.path for samples in splits for sample in samples if sample.image_digest in held_out}
+        """The training images that a test set has too, unless the protocol means to test on their split."""
+        trained, own = self._splits(spec)
+        tests = [(spec.dataset, own)]
+        if target := spec.protocol.target:
+            tests.append((base_name(target.dataset), target.test_split))
+        copies: set[Path] = set()
+        for test, split in product(tests, trained):
+            if test != (spec.dataset, split):
+                held_out = {sample.image_digest for sample in self._images(*test)}
+                samples = self._samples(spec.dataset, split, boxes)
+                copies.update(sample.path for sample in samples if sample.image_digest in held_out)
+        return copies
 
     def _splits(self, spec: RunSpec) -> tuple[list[str], str]:
         """To train on and to test on. Another dataset may lack some that the protocol names."""
