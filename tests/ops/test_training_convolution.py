@@ -69,7 +69,7 @@ def test_results_and_gradients_are_unchanged(options, side, layout):
 
 def test_only_large_maps_take_winograds_way():
     layer = quickened(nn.Conv2d(128, 128, 3, padding=1))
-    kernels = [layer(torch.randn(2, 128, side, side)).grad_fn.name() for side in (16, 32)]
+    kernels = [type(layer(torch.randn(2, 128, side, side)).grad_fn).__name__ for side in (16, 32)]
     assert ["Winograd" in name for name in kernels] == [False, True]
 
 
