@@ -47,9 +47,10 @@ def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def free_networks() -> None:
-    """Earlier jobs' networks may be reference cycles, and full memory sets off no collection."""
-    if "torch" in sys.modules:
+def free_device_memory() -> None:
+    """Earlier jobs' networks may be reference cycles, and a full GPU sets off no collection."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
         gc.collect()
 
 

@@ -13,7 +13,6 @@ from tests.devices import each_device
 from tests.methods.mmrotate.networks import CLASSES, blueprint, network, scene, step, with_quads
 from vlbench.data.synthetic import write_scenes
 from vlbench.methods.mmrotate.detectors import DETECTORS
-from vlbench.methods.mmrotate.network import MMRotateNetwork
 from vlbench.methods.training.loop import seed_backends
 from vlbench.methods.vlrotate.network import VlrotateNetwork
 from vlbench.methods.vlrotate.settings import VlrotateSettings
@@ -121,30 +120,29 @@ def test_a_full_size_detector_takes_the_same_step_on_a_cpu(name, monkeypatch):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
-def test_a_run_trains_by_the_quick_kernels_and_frees_each_network(tmp_path, monkeypatch):
+def test_a_run_trains_by_the_quick_kernels(tmp_path, monkeypatch):
     monkeypatch.setattr(provenance, "best_device", lambda: "cpu")
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
-    calls, heads, alive = [], [], []
-    differentiate, prepare = winograd.weight_gradient, MMRotateNetwork.prepare_for_training
-
-    def watched(detector):
-        alive.extend(head() is not None for head in heads)
-        detector.detector.bbox_head.cycle = [detector.detector.bbox_head]
-        heads.append(weakref.ref(detector.detector.bbox_head))
-        prepare(detector)
-
-    monkeypatch.setattr(winograd, "weight_gradient", lambda *a: calls.append(1) or differentiate(*a))
-    monkeypatch.setattr(MMRotateNetwork, "prepare_for_training", watched)
+    calls, real = [], winograd.weight_gradient
+    monkeypatch.setattr(winograd, "weight_gradient", lambda *a: calls.append(1) or real(*a))
     write_scenes(tmp_path / "scenes", 2, 1, 1, size=128, seed=0)
     vlbench.prepare(tmp_path / "work", "scenes", tmp_path / "scenes")
     settings = {"steps": 1, "image_size": 128, "conditions": "clean", "pretrained": False}
-    request = vlbench.Request(["retinanet"], dataset="scenes", seeds=[0, 1], settings=settings)
+    vlbench.run(vlbench.Request(["retinanet"], dataset="scenes", settings=settings), tmp_path / "work")
+    assert calls
+
+
+@pytest.mark.parametrize("change", ["prepare_for_training", "freeze_for_inference"])
+def test_a_changed_network_is_freed_without_a_collection(change):
+    detector = as_if_pretrained(network("retinanet", slim=False))
+    getattr(detector, change)()
+    weights = [weakref.ref(each) for each in detector.parameters()]
     gc.disable()
     try:
-        vlbench.run(request, tmp_path / "work")
+        del detector
+        assert not any(weight() is not None for weight in weights)
     finally:
         gc.enable()
-    assert calls and alive == [False]
 
 
 @pytest.mark.parametrize("fixed", [False, True])

@@ -40,8 +40,13 @@ def fold_fixed_norms(backbone: Any) -> None:
     for block in backbone.modules():
         for layer, norm in pairwise(block.children()):
             if type(layer) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
-                layer.forward = partial(efficient_conv_bn_eval_forward, norm, layer)  # type: ignore[method-assign]
-                norm.forward = nn.Identity().forward  # type: ignore[method-assign]
+                # A hook is handed its layer. Holding it would be a cycle, which outlives the training.
+                layer.forward = norm.forward = nn.Identity().forward  # type: ignore[method-assign]
+                layer.register_forward_hook(partial(_convolve_and_normalise, norm))
+
+
+def _convolve_and_normalise(norm: nn.Module, layer: nn.Module, inputs: Any, features: Tensor) -> Tensor:
+    return efficient_conv_bn_eval_forward(norm, layer, features)
 
 
 def _residual_block(layers: list[nn.Conv2d], downsample: nn.Module | None, inputs: Tensor) -> Tensor:

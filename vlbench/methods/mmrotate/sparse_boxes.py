@@ -1,5 +1,6 @@
 """Runs RetinaNet's box tower only where a class score passes the threshold, as no other box is decoded."""
 
+import weakref
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,8 @@ _ROUNDING = 1e-3
 
 def use_sparse_boxes(head: Any) -> None:
     lowest_logit = float(torch.tensor(float(head.test_cfg.score_thr)).logit()) - _ROUNDING
-    head.forward_single = partial(_forward_level, head, lowest_logit)
+    # A cycle would keep the head's packed weights long after its job.
+    head.forward_single = partial(_forward_level, weakref.proxy(head), lowest_logit)
 
 
 def _forward_level(head: Any, lowest_logit: float, features: Tensor) -> tuple[Tensor, Tensor]:
