@@ -35,14 +35,16 @@ class RunInputs:
     tests: list[EvaluationSet]
     test_copies: int
     """How many images of the training splits were left out for being test images too."""
+    images: Callable[[str, str], list[Sample]]
+    """Of a dataset's split, read once for all runs."""
 
     def unlabelled(self, test: EvaluationSet) -> list[Sample]:
         """The val images or, where val is tested on or absent, the training images outside the draw."""
         split = "val" if "val" in test.dataset.ids and test.split != "val" else "train"
-        tested = test.dataset.images(test.split)
+        tested, spare = (self.images(test.dataset.name, each) for each in (test.split, split))
         drawn = self.training.samples if split == "train" else ()
         barred = {sample.image_digest for sample in (*tested, *drawn)}
-        return [sample for sample in test.dataset.images(split) if sample.image_digest not in barred]
+        return [sample for sample in spare if sample.image_digest not in barred]
 
 
 class InputCache:
@@ -74,7 +76,13 @@ class InputCache:
         usual: Boxes = "horizontal" if spec.protocol.zero_shot else "oriented"
         draw, training = drawn("oriented" if spec.method.oriented else usual)
         return RunInputs(
-            draw, training, drawn(usual)[1].digest, whole(usual).digest, tests, len(copies(usual))
+            draw,
+            training,
+            drawn(usual)[1].digest,
+            whole(usual).digest,
+            tests,
+            len(copies(usual)),
+            self._images,
         )
 
     def _once(self, key: list[Any], make: Callable[[], Made]) -> Made:
