@@ -7,11 +7,9 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
-from tests.devices import each_device
+from tests.devices import each_device, needs_onednn
 from vlbench.ops import winograd
 from vlbench.ops.convolution import freeze_convolutions
-
-needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
 
 
 def frozen(layer):

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
+from tests.devices import needs_onednn
 from vlbench.ops import winograd
 from vlbench.ops.training_convolution import quicken_convolutions
 
-pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+pytestmark = needs_onednn
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,9 @@ from vlbench.ops.convolution import is_plain_3x3, plain_convolutions
 
 def quicken_convolutions(network: nn.Module) -> None:
     """For float32 on a CPU."""
-    for layer in plain_convolutions(network) if torch.backends.mkldnn.is_available() else ():
+    if not torch.backends.mkldnn.is_available():
+        return
+    for layer in plain_convolutions(network):
         if is_plain_3x3(layer):
             layer._conv_forward = _convolve_3x3
         elif layer.kernel_size == (1, 1):
@@ -22,9 +24,8 @@ def quicken_convolutions(network: nn.Module) -> None:
 
 def _convolve_3x3(features: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     # The weights are transformed anew at each step, which takes this many tiles to pay for.
-    if winograd.gains(weight, *features.shape[2:]) and winograd.count_tiles(features) >= min(
-        weight.shape[:2]
-    ):
+    enough_tiles = winograd.count_tiles(features) >= min(weight.shape[:2])
+    if enough_tiles and winograd.gains(weight, *features.shape[2:]):
         return _Winograd.apply(features, weight, bias)
     return torch.conv2d(features, weight, bias, padding=1)
 

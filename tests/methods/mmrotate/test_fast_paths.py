@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import vlbench
-from tests.devices import each_device
+from tests.devices import each_device, needs_onednn
 from tests.methods.mmrotate.networks import CLASSES, blueprint, network, scene, step, with_quads
 from vlbench.data.synthetic import write_scenes
 from vlbench.methods.mmrotate.detectors import DETECTORS
@@ -119,7 +119,7 @@ def test_a_full_size_detector_takes_the_same_step_on_a_cpu(name, monkeypatch):
         assert (one - other).norm() < 0.02 * other.norm() + floor
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+@needs_onednn
 def test_a_run_trains_by_the_quick_kernels(tmp_path, monkeypatch):
     monkeypatch.setattr(provenance, "best_device", lambda: "cpu")
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
